@@ -1,0 +1,1 @@
+"""Getting a Spark session: Java, the GraphFrames jars and our default settings."""

@@ -1,0 +1,160 @@
+"""Starts Spark's JVM quietly, with the few settings that cannot be made once it runs."""
+
+import argparse
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from pyspark import SparkContext
+from pyspark.errors import PySparkRuntimeError
+from pyspark.find_spark_home import _find_spark_home
+from pyspark.java_gateway import launch_gateway
+
+from commdet_spark.errors import SetupError
+from commdet_spark.spark.defaults import EVERYWHERE, is_local_master, local_heap
+from commdet_spark.spark.jars import jar_coordinates, jars_in
+
+JAVA_REMEDY = "install Java 17 or later and set JAVA_HOME, or run `scripts/setup java`."
+PROGRESS = "spark.ui.showConsoleProgress"
+STARTED = "commdet: the JVM has started"
+
+
+def ensure_jvm(master: str | None, graphframes: bool, jars: str | None) -> None:
+    """Attach to the JVM of spark-submit or of an earlier session, or else start one."""
+    if SparkContext._gateway is None and "PYSPARK_GATEWAY_PORT" not in os.environ:
+        _launch(_launch_environment(master, graphframes, jars))
+    SparkContext._ensure_initialized()
+    _quieten(SparkContext._jvm)
+
+
+def read_properties(path: Path) -> dict[str, str]:
+    """The settings in a file such as spark-defaults.conf."""
+    text = re.sub(r"\\\n\s*", "", path.read_text(errors="replace"))
+    return dict(re.findall(r"^[ \t]*(spark\.[^\s=:]+)[ \t=:]+(.*?)[ \t]*$", text, re.MULTILINE))
+
+
+def _user_settings(arguments: list[str], spark_home: str) -> dict[str, str]:
+    """The settings that spark-submit will find, in its order of precedence."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--conf", "-c", action="append", default=[])
+    parser.add_argument("--properties-file", type=Path)
+    parser.add_argument("--master", dest="spark.master")
+    parser.add_argument("--jars", dest="spark.jars")
+    parser.add_argument("--packages", dest="spark.jars.packages")
+    given = vars(parser.parse_known_args(arguments)[0])
+    folder = Path(os.environ.get("SPARK_CONF_DIR", f"{spark_home}/conf"))
+    file = given.pop("properties_file") or folder / "spark-defaults.conf"
+    settings = {"spark.master": os.environ.get("MASTER", "local[*]")}
+    settings |= read_properties(file) if file.is_file() else {}
+    settings |= dict(pair.partition("=")[::2] for pair in given.pop("conf"))
+    return settings | {key: value for key, value in given.items() if value}
+
+
+def _launch_environment(master: str | None, graphframes: bool, jars: str | None) -> dict[str, str]:
+    spark_home = _find_spark_home()
+    arguments = shlex.split(os.environ.get("PYSPARK_SUBMIT_ARGS", ""))
+    arguments = [argument for argument in arguments if argument != "pyspark-shell"]
+    user = _user_settings(arguments, spark_home)
+    if master:
+        arguments += ["--master", master]
+    if PROGRESS not in user:  # Spark would turn it on, and we would take that for the user's wish.
+        arguments += ["--conf", f"{PROGRESS}={EVERYWHERE[PROGRESS]}"]
+
+    def extend(option: str, key: str, additions: list[str]) -> None:
+        arguments.extend([option, ",".join(filter(None, [user.get(key), *additions]))])
+
+    if graphframes and jars:
+        extend("--jars", "spark.jars", jars_in(jars))
+    elif graphframes and "graphframes" not in user.get("spark.jars", "") + user.get(
+        "spark.jars.packages", ""
+    ):
+        extend("--packages", "spark.jars.packages", [jar_coordinates()])
+
+    environment = {"SPARK_HOME": spark_home, "PYSPARK_SUBMIT_ARGS": shlex.join([*arguments, "pyspark-shell"])}
+    heap_is_set = os.environ.keys() & {"SPARK_DRIVER_MEMORY", "SPARK_MEM"}
+    if is_local_master(master or user["spark.master"]) and not heap_is_set:
+        # Spark ranks this variable below spark.driver.memory, wherever that is set.
+        environment["SPARK_DRIVER_MEMORY"] = local_heap()
+    return environment | _java_environment()
+
+
+def _java_environment() -> dict[str, str]:
+    if home := os.environ.get("JAVA_HOME"):
+        if not shutil.which("java", path=Path(home, "bin")):
+            raise SetupError(f"JAVA_HOME is {home}, which has no bin/java: {JAVA_REMEDY}")
+        return {}
+    # scripts/setup puts one here only if the one on PATH is missing or too old.
+    ours = Path(sys.prefix, "java")
+    if shutil.which("java", path=ours / "bin"):
+        return {"JAVA_HOME": str(ours)}
+    if not shutil.which("java"):
+        raise SetupError(f"Spark needs Java, and there is none: {JAVA_REMEDY}")
+    return {}
+
+
+def _launch(environment: dict[str, str]) -> None:
+    """No setting silences Ivy or the JVM's warnings, so start-up output only serves to explain a failure."""
+    source, sink = os.pipe()
+    start_up: list[str] = []
+    relay = threading.Thread(target=_relay, args=(source, start_up), daemon=True)
+    relay.start()
+    try:
+        with os.fdopen(sink, "wb") as output, _exported(environment):
+            gateway = launch_gateway(popen_kwargs={"stdout": output, "stderr": subprocess.STDOUT})
+    except PySparkRuntimeError:
+        relay.join(timeout=5)
+        raise SetupError(_explain(start_up)) from None
+    gateway.jvm.System.err.println(STARTED)
+    SparkContext._ensure_initialized(gateway=gateway)
+
+
+@contextmanager
+def _exported(variables: dict[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            del os.environ[name]
+        os.environ.update(before)
+
+
+def _relay(source: int, start_up: list[str]) -> None:
+    with os.fdopen(source, "rb") as lines:
+        for line in lines:
+            if STARTED.encode() in line:
+                break
+            start_up.append(line.decode(errors="replace").strip())
+        for line in lines:
+            os.write(2, line)
+
+
+def _explain(output: list[str]) -> str:
+    text = "\n".join(output)
+    if "UnsupportedClassVersionError" in text:
+        return f"This Java is too old for Spark: {JAVA_REMEDY}"
+    if failed := re.search(r"(?:unresolved dependency|download failed): ([^\s:\]]+)", text):
+        return (
+            f"Spark could not download {failed[1]}: run `scripts/fetch-jars DIR` where Maven Central "
+            "can be reached, and pass `--jars DIR`."
+        )
+    causes = [line for line in output if re.search("Error|Exception", line)] or output[-1:]
+    return f"Spark's JVM did not start; check Java and your Spark settings. It said: {''.join(causes[:1])}"
+
+
+def _quieten(jvm: Any) -> None:
+    """Replace Spark's default logging, but not a configuration of the user's."""
+    log4j = jvm.org.apache.logging.log4j
+    source = log4j.LogManager.getContext(False).getConfiguration().getConfigurationSource().getLocation()
+    if source is None or "org/apache/spark/log4j2" in source:
+        ours = Path(__file__).with_name("log4j2.properties")
+        log4j.core.config.Configurator.reconfigure(jvm.java.net.URI(ours.as_uri()))
