@@ -83,7 +83,7 @@ def _solve_rate(weights: np.ndarray, pairs: np.ndarray, volume: float) -> float:
     products = np.outer(weights, weights)
     rate, missing, unjoined = 0.0, volume, pairs
     # The expectation is concave in the rate, so Newton's method climbs to the root without passing it.
-    while missing > 1e-4 * volume:
+    while missing > 1e-4 * volume + 1e-12:
         rate += missing / np.sum(unjoined * products)
         joined = -pairs * np.expm1(-rate * products)
         missing, unjoined = volume - joined.sum(), pairs - joined
