@@ -83,10 +83,11 @@ def _launch_environment(master: str | None, graphframes: bool, jars: str | None)
     if is_local_master(master or user["spark.master"]) and not heap_is_set:
         # Spark ranks this variable below spark.driver.memory, wherever that is set.
         environment["SPARK_DRIVER_MEMORY"] = local_heap()
-    return environment | _java_environment()
+    return environment | java_environment()
 
 
-def _java_environment() -> dict[str, str]:
+def java_environment() -> dict[str, str]:
+    """The variables that Spark's scripts need, beyond ours, to find Java."""
     if home := os.environ.get("JAVA_HOME"):
         if not shutil.which("java", path=Path(home, "bin")):
             raise SetupError(f"JAVA_HOME is {home}, which has no bin/java: {JAVA_REMEDY}")
@@ -156,5 +157,6 @@ def _quieten(jvm: Any) -> None:
     log4j = jvm.org.apache.logging.log4j
     source = log4j.LogManager.getContext(False).getConfiguration().getConfigurationSource().getLocation()
     if source is None or "org/apache/spark/log4j2" in source:
-        ours = Path(__file__).with_name("log4j2.properties")
-        log4j.core.config.Configurator.reconfigure(jvm.java.net.URI(ours.as_uri()))
+        ours = Path(__file__).with_name("log4j2.properties").as_uri()
+        jvm.System.setProperty("log4j2.configurationFile", ours)  # A starting context looks again.
+        log4j.core.config.Configurator.reconfigure(jvm.java.net.URI(ours))

@@ -77,7 +77,7 @@ def is_connect(spark: SparkSession) -> bool:
 
 def is_local(spark: SparkSession) -> bool:
     """Whether tasks run beside this process. A Connect server may be anywhere, whatever its master."""
-    return not is_connect(spark) and is_local_master(spark.sparkContext.master)
+    return not is_connect(spark) and is_local_master(str(spark.sparkContext.master))
 
 
 def cores(spark: SparkSession) -> int:
