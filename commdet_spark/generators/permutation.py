@@ -7,7 +7,7 @@ A Feistel network permutes the next power of two, and is repeated until the valu
 import numpy as np
 
 from commdet_spark.kernels.hashing import mix
-from commdet_spark.kernels.jit import kernel
+from commdet_spark.kernels.jit import inlined, kernel
 
 
 @kernel
@@ -17,6 +17,11 @@ def bit_width(size: int) -> int:
     while 1 << bits < size:
         bits += 1
     return bits
+
+
+@inlined
+def _round(half: int, number: int, key: int) -> int:
+    return int(np.int64(mix(half << 5 | number, key)))
 
 
 @kernel
@@ -29,12 +34,12 @@ def permute(value: int, size: int, bits: int, key: int, direction: int) -> int:
         high, low = value >> low_bits, value & low_mask
         for step in range(double_rounds):
             if direction > 0:
-                high = (high + np.int64(mix(low << 5 | 2 * step, key))) & high_mask
-                low = (low + np.int64(mix(high << 5 | 2 * step + 1, key))) & low_mask
+                high = (high + _round(low, 2 * step, key)) & high_mask
+                low = (low + _round(high, 2 * step + 1, key)) & low_mask
             else:
                 undone = double_rounds - 1 - step
-                low = (low - np.int64(mix(high << 5 | 2 * undone + 1, key))) & low_mask
-                high = (high - np.int64(mix(low << 5 | 2 * undone, key))) & high_mask
+                low = (low - _round(high, 2 * undone + 1, key)) & low_mask
+                high = (high - _round(low, 2 * undone, key)) & high_mask
         value = high << low_bits | low
         if value < size:
             return value

@@ -5,6 +5,7 @@ unconnected pieces of the table never meet. SciPy's solver offers no bound on it
 """
 
 import heapq
+from typing import Any
 
 import numpy as np
 
@@ -49,7 +50,7 @@ def _match(
         # Dijkstra's search, to the cheapest ending: a row takes a free column, or goes without one.
         cost, last_row, last_column = profit[root], root, NONE
         row, reach, settled_count = root, 0, 0
-        heap = [(cost, 0, NONE)]
+        heap: list[tuple[Any, Any, Any]] = [(cost, 0, NONE)]
         while reach < cost:
             if reach + profit[row] < cost:
                 cost, last_row, last_column = reach + profit[row], row, NONE
