@@ -8,27 +8,57 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+from commdet_spark.errors import InputError
+
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
 Batches = Iterator[pa.RecordBatch]
+Part = Callable[[], Batches]
+_EXAMPLE_LENGTH = 200
 
 
 @dataclass
 class Tally:
     """Rows seen in one part of the input. Parts add up on the driver."""
 
-    rows: int = 0
+    rows: int = 0  # data rows, faulty ones included; no blanks, comments or headers
     blank_rows: int = 0
     zero_weights: int = 0
     faults: dict[str, tuple[int, str]] = field(default_factory=dict)  # cause: (count, example)
+    declared_rows: int | None = None  # what the whole input says it holds, as MatrixMarket does
 
     def __add__(self, other: Tally) -> Tally:
-        raise NotImplementedError
+        total = Tally(
+            self.rows + other.rows,
+            self.blank_rows + other.blank_rows,
+            self.zero_weights + other.zero_weights,
+            dict(self.faults),
+            other.declared_rows if self.declared_rows is None else self.declared_rows,
+        )
+        for cause, (count, example) in other.faults.items():
+            total.add_fault(cause, count, example)
+        return total
+
+    def add_fault(self, cause: str, count: int, example: str) -> None:
+        earlier, first_example = self.faults.get(cause, (0, example[:_EXAMPLE_LENGTH]))
+        self.faults[cause] = (earlier + count, first_example)
 
     def check(self, name: str) -> None:
-        """Raise InputError if any row was at fault."""
-        raise NotImplementedError
+        """Raise InputError if any row was at fault or rows are missing. Call it on the sum of all parts."""
+        if self.faults:
+            problems = (
+                f"{count:,} row{'s' * (count != 1)} with {cause}, such as {example}"
+                for cause, (count, example) in sorted(self.faults.items())
+            )
+            raise InputError(f"{name} has {'; and '.join(problems)}.")
+        if self.declared_rows not in (None, self.rows):
+            raise InputError(
+                f"{name} declares {self.declared_rows:,} entries but holds {self.rows:,}: "
+                "it is truncated or damaged."
+            )
+        if not self.rows:
+            raise InputError(f"{name} is empty: it holds no rows.")
 
 
 @dataclass(frozen=True)
@@ -40,7 +70,7 @@ class Source:
     """
 
     name: str
-    parts: DataFrame | list[Callable[[], Batches]]
+    parts: DataFrame | list[Part]
     decode: Callable[[Batches, Tally], Iterator[pa.Table]]
     columns: dict[str, str]  # canonical name: the input's own name for it
     id_type: pa.DataType | None  # None for text, whose ids are integers only if all of them round-trip

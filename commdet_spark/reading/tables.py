@@ -1,0 +1,149 @@
+"""Tables with typed columns: Spark DataFrames, and Arrow, pandas and Polars tables."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from commdet_spark.errors import InputError, OptionError
+from commdet_spark.reading.canonical import (
+    ID_ROLES,
+    TEXT,
+    Canonical,
+    check_type,
+    common_id_type,
+    is_text,
+    may_pass_int64,
+    value_type,
+)
+from commdet_spark.reading.columns import Layout
+from commdet_spark.reading.parts import BATCH_ROWS, rows_per_part
+from commdet_spark.reading.source import Batches, Part, Source
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+
+def is_instance(value: Any, module: str, name: str) -> bool:
+    """isinstance, without importing a library that the caller has not."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def is_graphframe(value: Any) -> bool:
+    return is_instance(value, "graphframes", "GraphFrame")
+
+
+def spark_session_of(value: Any) -> SparkSession | None:
+    """The session of a Spark DataFrame (classic or Connect) or a GraphFrame."""
+    frame = value.edges if is_graphframe(value) else value
+    return frame.sparkSession if is_instance(frame, "pyspark.sql", "DataFrame") else None
+
+
+def choose_columns(names: Sequence[str], layout: Layout, source: str) -> dict[str, str]:
+    chosen = layout.by_name(names, source)
+    return {role: names[chosen[role]] for role in (*layout.roles, "weight") if role in chosen}
+
+
+def typed_source(
+    name: str, parts: DataFrame | list[Part], schema: pa.Schema, columns: dict[str, str], rows: int | None
+) -> Source:
+    """A Source over parts whose columns, as in `schema`, are named for their roles."""
+    kinds = {field.name: value_type(field.type) for field in schema}
+    for role, kind in kinds.items():
+        check_type(role, kind, columns[role], name)
+    id_roles = [role for role in kinds if role in ID_ROLES]
+    id_type = common_id_type([kinds[role] for role in id_roles])
+    text_roles = set()
+    if id_type is None or is_text(id_type) or (may_pass_int64(id_type) and _passes_int64(parts, id_roles)):
+        text_roles.update(id_roles)
+    if "community" in kinds and (is_text(kinds["community"]) or may_pass_int64(kinds["community"])):
+        text_roles.add("community")
+    return Source(name, parts, Canonical(frozenset(text_roles)), columns, id_type, rows)
+
+
+def _passes_int64(parts: DataFrame | list[Part], roles: list[str]) -> bool:
+    if isinstance(parts, list):
+        ranges = [pc.min_max(batch[role]).as_py() for part in parts for batch in part() for role in roles]
+        extremes = [value for bounds in ranges for value in bounds.values()]
+    else:
+        extremes = parts.selectExpr(*(f"{end}({role})" for role in roles for end in ("min", "max"))).head()
+    return any(not -(2**63) <= value < 2**63 for value in extremes if value is not None)
+
+
+def open_frame(frame: DataFrame, layout: Layout, name: str) -> Source:
+    from pyspark.sql.pandas.types import to_arrow_type
+
+    if frame.isStreaming:
+        raise InputError(f"{name} is a stream. Pass a batch DataFrame.")
+    columns = choose_columns(frame.columns, layout, name)
+    # By position, since a name may hold dots, or differ from another in case alone.
+    roles = {frame.columns.index(column): role for role, column in columns.items()}
+    parts = frame.toDF(*(roles.get(i, f"unused{i}") for i in range(len(frame.columns)))).select(*columns)
+    schema = pa.schema([(field.name, to_arrow_type(field.dataType)) for field in parts.schema])
+    return typed_source(name, parts, schema, columns, None)
+
+
+def open_table(table: Any, layout: Layout, spark: SparkSession | None, name: str) -> Source:
+    if spark_session_of(table):
+        if spark is None:
+            raise OptionError(f"{name} is a Spark DataFrame, which the local engine cannot read.")
+        return open_frame(table, layout, name)
+    try:
+        columns, arrays = _chosen_arrays(table, layout, name)
+    except (pa.ArrowException, OverflowError) as error:
+        raise InputError(f"Each column of {name} must have one type, integers or text: {error}") from error
+    chosen = pa.table([_plain(array) for array in arrays], names=list(columns))
+    step = rows_per_part(chosen.num_rows)
+    parts: list[Part] = [partial(_batches, chosen.slice(i, step)) for i in range(0, len(chosen) or 1, step)]
+    source = typed_source(name, parts, chosen.schema, columns, chosen.num_rows)
+    if spark is None:
+        return source
+    frame = spark.createDataFrame(
+        pa.table([_for_spark(array) for array in chosen.columns], names=list(columns))
+    )
+    return Source(name, frame, source.decode, columns, source.id_type)
+
+
+def _chosen_arrays(table: Any, layout: Layout, name: str) -> tuple[dict[str, str], list[Any]]:
+    if is_instance(table, "pandas", "DataFrame"):  # its other columns may be of types that Arrow lacks
+        names = [str(column) for column in table.columns]
+        columns = choose_columns(names, layout, name)
+        return columns, [pa.array(table.iloc[:, names.index(column)]) for column in columns.values()]
+    if is_instance(table, "polars", "LazyFrame"):
+        table = table.collect()
+    if not hasattr(table, "__arrow_c_stream__"):
+        raise InputError(
+            f"Cannot read {layout.kind} from a {type(table).__name__}. Pass a path, a Spark DataFrame, or an "
+            "Arrow, pandas or Polars table."
+        )
+    if not isinstance(table, pa.Table):
+        table = pa.RecordBatchReader.from_stream(table).read_all()
+    columns = choose_columns(table.column_names, layout, name)
+    return columns, [table.column(table.column_names.index(column)) for column in columns.values()]
+
+
+def _plain(array: Any) -> Any:
+    """Without dictionaries and string views, for which Arrow lacks kernels."""
+    if pa.types.is_dictionary(array.type) and is_text(array.type.value_type):
+        kind = pa.string() if array.type.value_type == pa.string() else TEXT
+        return array.cast(pa.dictionary(pa.int64(), kind)).cast(kind)
+    return array.cast(TEXT if array.type == pa.string_view() else value_type(array.type))
+
+
+def _for_spark(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Spark has no unsigned integers or half floats."""
+    if column.type == pa.uint64():
+        return column.cast(pa.decimal128(20))
+    if pa.types.is_unsigned_integer(column.type) or pa.types.is_null(column.type):
+        return column.cast(pa.int64())
+    return column.cast(pa.float32()) if column.type == pa.float16() else column
+
+
+def _batches(table: pa.Table) -> Batches:
+    for start in range(0, table.num_rows, BATCH_ROWS):
+        yield from table.slice(start, BATCH_ROWS).combine_chunks().to_batches()
