@@ -154,9 +154,10 @@ def _explain(output: list[str]) -> str:
 
 def _quieten(jvm: Any) -> None:
     """Replace Spark's default logging, but not a configuration of the user's."""
+    # Under spark-submit, Spark would set its logging up after us, at its first message. Make it do so now.
+    jvm.org.apache.spark.SparkConf(False).initializeLogIfNecessary(False, True)
     log4j = jvm.org.apache.logging.log4j
     source = log4j.LogManager.getContext(False).getConfiguration().getConfigurationSource().getLocation()
     if source is None or "org/apache/spark/log4j2" in source:
-        ours = Path(__file__).with_name("log4j2.properties").as_uri()
-        jvm.System.setProperty("log4j2.configurationFile", ours)  # A starting context looks again.
-        log4j.core.config.Configurator.reconfigure(jvm.java.net.URI(ours))
+        ours = Path(__file__).with_name("log4j2.properties")
+        log4j.core.config.Configurator.reconfigure(jvm.java.net.URI(ours.as_uri()))
