@@ -17,7 +17,23 @@ BLANK = r"^[ \t,;]*$"
 COMMENT = r"^[ \t]*([#%]|//)+([ \t]|$)"
 MARKED = r"^[ \t]*[#%]"  # a comment, or an id such as #python
 NOT_UTF8 = "bytes that are not UTF-8 text (save the file as UTF-8; name a gzip file .gz)"
-_NO_ID = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "\\N", "-", "Total", "TOTAL")
+SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!")
+# Among ids that are numbers, these stand for no id.
+_NO_ID = (
+    "NA",
+    "N/A",
+    "n/a",
+    "NaN",
+    "nan",
+    "inf",
+    "NULL",
+    "null",
+    "None",
+    "\\N",
+    "Total",
+    *SPREADSHEET_ERRORS,
+)
+_SEPARATOR_LINES = 200
 _TITLE_LINES = 20
 
 Row = list[str]
@@ -31,6 +47,7 @@ class Dialect:
     names: dict[str, str]  # role: the file's name for it
     preamble: tuple[str, ...] = ()  # what each file begins with: titles, the header, a size line
     header: str | None = None  # a line that cannot be data
+    headerless: Layout | None = None  # set if no other file may have a header either
     empty_tail: int = 0  # separators that end a row
     marked_lines: Literal["comments", "rows", "unclear"] = "comments"
     missing_marks: tuple[str, ...] = ()
@@ -57,8 +74,8 @@ def find_dialect(head: list[bytes], layout: Layout, name: str) -> Dialect:
     unmarked = {i: line for i, line in content.items() if not re.match(MARKED, line)}
     if not content:
         raise InputError(f"{name} is empty: its first {len(lines):,} lines hold no rows.")
-    separator = _separator(list((unmarked or content).values()), layout)
-    rows = {i: _split(line, separator) for i, line in content.items()}
+    separator = _separator(list((unmarked or content).values())[:_SEPARATOR_LINES], layout)
+    rows = {i: split_line(line, separator) for i, line in content.items()}
     marked_lines = _marked_lines(rows, unmarked, layout)
     if marked_lines != "rows":
         rows = {i: rows[i] for i in unmarked}
@@ -73,7 +90,7 @@ def find_dialect(head: list[bytes], layout: Layout, name: str) -> Dialect:
         width = len(header)  # the rows that disagree with it are malformed
     body = [row for row in body if len(row) == width]
     if header is None and start and layout.options.header is not False:
-        commented = _split(lines[start - 1].lstrip("#%/ \t"), separator)
+        commented = split_line(lines[start - 1].lstrip("#%/ \t"), separator)
         header = commented if len(commented) == width and layout.is_header(commented) else None
 
     if header is None:
@@ -98,6 +115,7 @@ def find_dialect(head: list[bytes], layout: Layout, name: str) -> Dialect:
         names={role: names[role] for role in roles},
         preamble=tuple(lines[: max(skipped, default=-1) + 1]),
         header=lines[header_at] if header_at is not None and is_named and not guarded else None,
+        headerless=layout if header is None and layout.options.header is None else None,
         empty_tail=_empty_tail(body),
         marked_lines=marked_lines,
         missing_marks=_NO_ID if numbered and not guarded else (),
@@ -106,7 +124,7 @@ def find_dialect(head: list[bytes], layout: Layout, name: str) -> Dialect:
     )
 
 
-def _split(line: str, separator: str) -> Row:
+def split_line(line: str, separator: str) -> Row:
     line = line.replace("\t", " ").strip(" ") if separator == " " else line
     line = line[: csv.field_size_limit()]
     return [cell.strip(" ") for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
@@ -140,13 +158,13 @@ def _separator(lines: list[str], layout: Layout) -> str:
         return " "
     scores = {}
     for separator in "\t;,| ":
-        rows = [_split(line, separator) for line in lines]
+        rows = [split_line(line, separator) for line in lines]
         widths = Counter(len(row) for row in rows if len(row) > 1)
         scores[separator] = max(widths.values(), default=0) / len(lines)
         if separator != " " and any(len(row) > 1 and layout.is_header(row) for row in rows[:_TITLE_LINES]):
             scores[separator] += 0.5
     if layout.kind == "vertices":  # one column is enough, and its names may hold spaces
-        scores[" "] = 0
+        scores[" "] *= share(r" *\d+ ") > 0.9
         return max(scores, key=scores.__getitem__) if max(scores.values()) > 0.9 else "\t"
     # One malformed row must not hand a file of two-word names to the space.
     if max(scores[separator] for separator in "\t;,") > 0.5 and share(r"\s*\d+\s+\d+\s") < 0.5:

@@ -33,9 +33,12 @@ class Files:
     pattern: str  # for Spark's readers
     paths: list[str]
     spark: SparkSession | None
+    from_glob: bool = False
 
     def table_within(self, names: tuple[str, ...]) -> Files:
         """In a folder that commdet wrote, the first of the named tables; otherwise these files."""
+        if self.from_glob:
+            return self
         root = posixpath.dirname(os.path.commonprefix(self.paths))
         inside = {path[len(root) + 1 :].partition("/")[0] for path in self.paths}
         for name in names:
@@ -69,8 +72,9 @@ class Files:
 
 def find_files(path: str, spark: SparkSession | None) -> Files:
     local = local_path(path)
+    from_glob = is_glob(path) and not (local and os.path.lexists(local))
     if spark is not None:
-        pattern = escape_glob(path) if local and is_glob(path) and local.exists() else path
+        pattern = os.path.expanduser(path if from_glob else escape_glob(path))  # noqa: PTH111
         paths = Files(path, pattern, [], spark).lines().inputFiles()
     elif local is None:
         raise InputError(f"{path} is not on this machine. Pass --master to read it through Spark.")
@@ -83,7 +87,7 @@ def find_files(path: str, spark: SparkSession | None) -> Files:
             paths = [str(file) for match in matches for file in _walk(match) if file.stat().st_size]
     if not paths:
         raise InputError(f"{path} is empty: it holds no data.")
-    return Files(path, pattern, sorted(paths), spark)
+    return Files(path, pattern, sorted(paths), spark, from_glob)
 
 
 def _matches(pattern: str) -> list[Path]:

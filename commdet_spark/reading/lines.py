@@ -13,7 +13,15 @@ import pyarrow.csv as pacsv
 
 from commdet_spark.reading.arrays import from_numpy, number, strings
 from commdet_spark.reading.canonical import TEXT, Canonical
-from commdet_spark.reading.dialect import BLANK, COMMENT, MARKED, NOT_UTF8, Dialect
+from commdet_spark.reading.dialect import (
+    BLANK,
+    COMMENT,
+    MARKED,
+    NOT_UTF8,
+    SPREADSHEET_ERRORS,
+    Dialect,
+    split_line,
+)
 from commdet_spark.reading.source import Batches, Tally
 from commdet_spark.storage.spreadsheet import unguard_formulas
 
@@ -44,13 +52,15 @@ class LineDecoder:
         preamble = self.dialect.preamble
         current, position = 0, 0
         for batch in batches:
-            if not preamble or "file" not in batch.schema.names:
+            if "file" not in batch.schema.names:
                 yield batch["line"]
                 continue
             runs, start = pc.run_end_encode(batch["file"]), 0
             for file, end in zip(runs.values.to_pylist(), runs.run_ends.to_pylist(), strict=True):
                 if file != current:
                     current, position = file, 0
+                    if file and not preamble:
+                        self._refuse_header(batch["line"][start].as_py().decode(errors="replace"), tally)
                 expected = preamble[position : position + end - start] if file else ()
                 found = batch["line"][start : start + len(expected)].to_pylist()
                 for wanted, raw in zip(expected, found, strict=True):
@@ -60,13 +70,27 @@ class LineDecoder:
                 yield batch["line"][start + len(expected) : end]
                 position, start = position + len(expected), end
 
+    def _refuse_header(self, line: str, tally: Tally) -> None:
+        layout = self.dialect.headerless
+        if (
+            layout
+            and not re.match(MARKED, line)
+            and layout.is_header(split_line(line, self.dialect.separator))
+        ):
+            tally.add_fault("a header, which another file lacks", 1, repr(line))
+
     def _data_lines(self, lines: pa.Array, tally: Tally) -> pa.Array:
         dialect = self.dialect
         if _may_hold_other_lines(lines):
             blank = pc.match_substring_regex(lines, BLANK)
             tally.blank_rows += blank.true_count
+            error_cell = f"^({'|'.join(map(re.escape, SPREADSHEET_ERRORS))})[{dialect.separator}]"
+            errors = pc.match_substring_regex(lines, error_cell)
+            _reject(lines, errors, "a spreadsheet error for an id", tally)
             comment = f"{COMMENT}|{MARKED}" if dialect.marked_lines == "comments" else COMMENT
-            lines = lines.filter(pc.invert(pc.or_(blank, pc.match_substring_regex(lines, comment))))
+            lines = lines.filter(
+                pc.invert(pc.or_(pc.or_(blank, errors), pc.match_substring_regex(lines, comment)))
+            )
             if dialect.marked_lines == "unclear":
                 marked = pc.match_substring_regex(lines, MARKED)
                 gaps = pc.count_substring(lines, dialect.separator)

@@ -75,3 +75,7 @@ class Source:
     columns: dict[str, str]  # canonical name: the input's own name for it
     id_type: pa.DataType | None  # None for text, whose ids are integers only if all of them round-trip
     estimated_rows: int | None = None  # known without reading the data; None on Spark
+
+    def check(self, tally: Tally) -> None:
+        """Raise InputError unless the sum of all parts' tallies is sound."""
+        tally.check(self.name)

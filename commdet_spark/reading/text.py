@@ -40,7 +40,7 @@ def open_text(files: Files, head: list[bytes], layout: Layout) -> Source:
     id_type = pa.int64() if is_matrix else None
     source = Source(files.name, [], LineDecoder(dialect), dialect.names, id_type)
     if files.spark is not None:
-        return replace(source, parts=_spark_lines(files, bool(dialect.preamble)))
+        return replace(source, parts=_spark_lines(files, bool(dialect.preamble) or len(files.paths) > 1))
 
     sizes = {path: Path(path).stat().st_size for path in files.paths}
     total = sum(

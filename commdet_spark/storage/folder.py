@@ -247,7 +247,7 @@ def _java_errors() -> Iterator[None]:
 
 def open_folder(path: PathLike, spark: SparkSession | None = None) -> Folder:
     """The place that `path` names. On classic Spark, a path with no scheme is on Hadoop's default system."""
-    text = os.fspath(path)
+    text = os.path.expanduser(path)  # noqa: PTH111
     if not text:
         raise OptionError("A folder's path is empty.")
     try:
@@ -256,9 +256,9 @@ def open_folder(path: PathLike, spark: SparkSession | None = None) -> Folder:
             with _java_errors():
                 location = jvm.org.apache.hadoop.fs.Path(text)
                 system = location.getFileSystem(spark._jsparkSession.sessionState().newHadoopConf())
-                uri = system.makeQualified(location).toString()
-            if local_path(uri) is None:
-                return HadoopFolder(uri.rstrip("/"), jvm, system)
+                text = system.makeQualified(location).toString()
+            if local_path(text) is None:
+                return HadoopFolder(text.rstrip("/"), jvm, system)
         if local := local_path(text):
             return LocalFolder(f"file://{os.path.realpath(local)}".removesuffix("/"))
         if spark is None:

@@ -1,0 +1,65 @@
+import csv
+
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from commdet_spark.errors import OutputError
+from commdet_spark.reading import open_labels
+from commdet_spark.storage import Destination, read_table
+from commdet_spark.storage.spreadsheet import guard_formulas, unguard_formulas
+from tests.reading.decoding import decoded
+
+IDS = ["=1+1", "'=1+1", "-5", "-x", "@a", " a ", 'say "hi", \\', "#tag", "'tis", "Zoë"]
+LABELS = pa.table({"id": IDS, "community": range(10), "score": [1e-7, None] * 5, "runs": [[1, -2]] * 10})
+
+
+def publish(path, table, format, spark=None):
+    with Destination(path, spark=spark) as destination:
+        destination.write_table("labels", table, format)
+        destination.write_summary({})
+    return path
+
+
+def csv_rows(result):
+    parts = (result / "labels").glob("part-*.csv")
+    return sorted(
+        tuple(row.values()) for part in parts for row in csv.DictReader(part.read_text().splitlines())
+    )
+
+
+@pytest.mark.parametrize("format", ["parquet", "csv"])
+def test_labels_read_back_exactly(tmp_path, format):
+    result = publish(tmp_path / "out", iter([LABELS[:4], LABELS[:0], LABELS[4:]]), format)
+    rows = decoded(open_labels(result, None))[0]
+    assert {name: int(community) for name, community in rows} == {name: i for i, name in enumerate(IDS)}
+    assert read_table(result, "labels")["id"].to_pylist() == IDS
+
+
+def test_csv_shows_formulas_as_text(tmp_path):
+    rows = csv_rows(publish(tmp_path / "out", LABELS[:4], "csv"))
+    assert [row[0] for row in rows] == ["''=1+1", "'-x", "'=1+1", "-5"]
+    assert rows[2] == ("'=1+1", "0", "1e-7", "1;-2")
+
+
+@settings(max_examples=100, deadline=None, derandomize=True)
+@given(st.lists(st.text("'=+-@ \t\r1a", max_size=4), min_size=1))
+def test_the_formula_guard_is_complete_and_reversible(texts):
+    guarded = guard_formulas(pa.array(texts))
+    assert unguard_formulas(guarded).to_pylist() == texts
+    for cell in guarded.to_pylist():
+        assert not cell.startswith(tuple("=+-@\t\r")) or (cell[0] == "-" and cell[1:].isdecimal())
+
+
+def test_spark_writes_the_same_content(spark, tmp_path):
+    frame = spark.createDataFrame(LABELS).coalesce(1)
+    on_spark = publish(tmp_path / "on spark", frame, "csv", spark)
+    assert csv_rows(on_spark) == csv_rows(publish(tmp_path / "local", LABELS, "csv"))
+    assert [name for name, _ in decoded(open_labels(on_spark, spark))[0]] == sorted(IDS)
+
+    parquet = publish(tmp_path / "as parquet", frame, "parquet", spark)
+    assert read_table(parquet, "labels", spark).to_pylist() == LABELS.to_pylist()
+    Destination(parquet, overwrite=True, spark=spark)  # Spark's own litter is no obstacle
+    with pytest.raises(OutputError, match="holds the input"):
+        Destination(parquet, overwrite=True, inputs=[spark.read.parquet(f"{parquet}/labels")], spark=spark)
