@@ -40,6 +40,6 @@ def explain_read_failure(error: Exception, name: str) -> InputError | None:
     if ours := re.search(r"commdet_spark\.errors\.InputError: (.*)", text):
         return InputError(ours[1])
     for pattern, problem in _SPARK_CAUSES.items():
-        if found := re.search(f"({pattern}).*", text):
+        if found := re.search(rf"\[?({pattern}).*", text):
             return InputError(f"{name} {problem}. Spark says: {found[0][:400]}")
     return None

@@ -71,7 +71,8 @@ def _passes_int64(parts: DataFrame | list[Part], roles: list[str]) -> bool:
         ranges = [pc.min_max(batch[role]).as_py() for part in parts for batch in part() for role in roles]
         extremes = [value for bounds in ranges for value in bounds.values()]
     else:
-        extremes = parts.selectExpr(*(f"{end}({role})" for role in roles for end in ("min", "max"))).head()
+        ends = [f"{end}({role})" for role in roles for end in ("min", "max")]
+        extremes = list(parts.selectExpr(*ends).collect()[0])
     return any(not -(2**63) <= value < 2**63 for value in extremes if value is not None)
 
 
