@@ -9,14 +9,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from commdet_spark.arrays import to_arrow, to_text
 from commdet_spark.errors import InputError
-from commdet_spark.reading.arrays import number, strings
 from commdet_spark.reading.source import Batches, Tally
 
 ID_ROLES = ("src", "dst", "id")
 NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 TEXT = pa.large_string()
 _NOUNS = {"src": "endpoint", "dst": "endpoint"}
+
+
+def number(value: float) -> pa.Scalar:
+    return to_arrow(np.array([value]))[0]
 
 
 def is_text(kind: pa.DataType) -> bool:
@@ -94,7 +98,7 @@ class Canonical:
                 marks = self.missing_marks if role in ID_ROLES else ()
                 reject(pc.equal(pc.binary_length(column), number(0)), missing)
                 if marks:
-                    reject(pc.is_in(column, strings(marks)), missing)
+                    reject(pc.is_in(column, to_text(marks)), missing)
             if role == "weight":
                 columns[role] = self._weights(column, reject)
                 continue

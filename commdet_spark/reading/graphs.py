@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
+from commdet_spark.arrays import to_arrow
 from commdet_spark.errors import InputError
-from commdet_spark.reading.arrays import from_numpy
 from commdet_spark.reading.options import ReadOptions
 from commdet_spark.reading.parts import BATCH_ROWS
 from commdet_spark.reading.source import Batches, Source
@@ -79,7 +79,7 @@ def numbered_vertices(first: int, count: int, spark: SparkSession | None, name: 
     def batches() -> Batches:
         for start in range(first, first + count, BATCH_ROWS):
             ids = np.arange(start, min(start + BATCH_ROWS, first + count), dtype=np.int64)
-            yield pa.record_batch([from_numpy(ids)], names=["id"])
+            yield pa.record_batch([to_arrow(ids)], names=["id"])
 
     schema = pa.schema([("id", pa.int64())])
     if spark is None:

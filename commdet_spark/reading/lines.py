@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as pacsv
 
-from commdet_spark.reading.arrays import from_numpy, number, strings
-from commdet_spark.reading.canonical import TEXT, Canonical
+from commdet_spark.arrays import to_arrow, to_text
+from commdet_spark.reading.canonical import TEXT, Canonical, number
 from commdet_spark.reading.dialect import (
     BLANK,
     COMMENT,
@@ -99,7 +99,7 @@ class LineDecoder:
                 _reject(lines, like_a_row, cause, tally)
                 lines = lines.filter(pc.invert(marked))
         if dialect.header is not None:
-            repeated = pc.equal(lines, strings([dialect.header])[0])
+            repeated = pc.equal(lines, to_text([dialect.header])[0])
             lines = _reject(lines, repeated, "the header again (pass the files apart, in a folder)", tally)
         return lines
 
@@ -161,7 +161,7 @@ def _utf8(raw: pa.Array, tally: Tally) -> pa.Array:
         return raw.cast(TEXT)
     except pa.ArrowInvalid:
         faulty = np.array([line.decode(errors="replace").encode() != line for line in raw.to_pylist()])
-        return _reject(raw, from_numpy(faulty), NOT_UTF8, tally).cast(TEXT)
+        return _reject(raw, to_arrow(faulty), NOT_UTF8, tally).cast(TEXT)
 
 
 def _may_hold_other_lines(lines: pa.Array) -> bool:
@@ -176,8 +176,8 @@ def _may_hold_other_lines(lines: pa.Array) -> bool:
 
 
 def _joined(lines: pa.Array) -> bytes:
-    whole = pa.LargeListArray.from_arrays(from_numpy(np.array([0, len(lines)], np.int64)), lines)
-    return pc.binary_join(whole, strings(["\n"])[0])[0].as_buffer().to_pybytes()
+    whole = pa.LargeListArray.from_arrays(to_arrow(np.array([0, len(lines)], np.int64)), lines)
+    return pc.binary_join(whole, to_text(["\n"])[0])[0].as_buffer().to_pybytes()
 
 
 def _even_spacing(lines: pa.Array, text: bytes, separator: str) -> pa.Array:
@@ -200,7 +200,7 @@ def _indices(table: pa.Table, order: int, tally: Tally) -> pa.Table:
             ids = table[role].cast(pa.int64())
         except pa.ArrowInvalid:
             digits = pc.match_substring_regex(table[role], r"^\d{1,18}$")
-            ids = pc.if_else(digits, table[role], strings(["0"])[0]).cast(pa.int64())
+            ids = pc.if_else(digits, table[role], to_text(["0"])[0]).cast(pa.int64())
         inside = pc.and_(pc.greater(ids, number(0)), pc.less_equal(ids, number(order)))
         outside = table[role].filter(pc.invert(inside))
         table = table.set_column(table.column_names.index(role), role, ids)

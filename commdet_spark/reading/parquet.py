@@ -10,8 +10,8 @@ from urllib.parse import unquote
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from commdet_spark.arrays import to_text
 from commdet_spark.errors import InputError
-from commdet_spark.reading.arrays import strings
 from commdet_spark.reading.canonical import TEXT, is_text, value_type
 from commdet_spark.reading.columns import Layout
 from commdet_spark.reading.failures import reading
@@ -103,4 +103,4 @@ def _read(plan: list[tuple[_File, list[int]]], columns: dict[str, str], schema: 
 
 
 def _constant(value: str, count: int) -> pa.Array:
-    return pa.nulls(count, TEXT) if value == _NULL_PARTITION else pa.repeat(strings([value])[0], count)
+    return pa.nulls(count, TEXT) if value == _NULL_PARTITION else pa.repeat(to_text([value])[0], count)

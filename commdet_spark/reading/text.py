@@ -13,9 +13,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv as pacsv
 
+from commdet_spark.arrays import to_arrow
 from commdet_spark.errors import InputError
 from commdet_spark.reading import matrix_market
-from commdet_spark.reading.arrays import from_numpy
 from commdet_spark.reading.columns import Layout
 from commdet_spark.reading.dialect import find_dialect
 from commdet_spark.reading.failures import reading
@@ -91,7 +91,5 @@ def _local_lines(path: str, span: tuple[int, int] | None) -> Batches:
             raise
         for batch in reader:
             yield (
-                batch.append_column("file", from_numpy(np.ones(len(batch), np.int64)))
-                if begins_file
-                else batch
+                batch.append_column("file", to_arrow(np.ones(len(batch), np.int64))) if begins_file else batch
             )
