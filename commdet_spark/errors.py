@@ -23,3 +23,7 @@ class OutputError(CommdetError):
 
 class SetupError(CommdetError):
     """Java, Spark or the GraphFrames jar is missing or does not fit."""
+
+
+class SparkError(CommdetError):
+    """Spark gave up on the job, for a reason other than the input."""

@@ -1,0 +1,5 @@
+import sys
+
+from commdet_spark.cli import main
+
+sys.exit(main())

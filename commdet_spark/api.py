@@ -1,0 +1,166 @@
+"""The Python functions. They take the command's options, under the same names."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, Unpack
+
+from commdet_spark.errors import OptionError
+from commdet_spark.limits import DRIVER_EDGES
+from commdet_spark.options import DEFAULT_SEED, DetectOptions, Placement
+from commdet_spark.progress import Progress
+from commdet_spark.result import Result
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+    from commdet_spark.reading import ReadOptions
+
+PathLike: TypeAlias = "str | os.PathLike[str]"
+
+
+class WhereToRun(TypedDict, total=False):
+    engine: Literal[
+        "auto", "local", "blocks", "graphframes"
+    ]  # auto: Spark for Spark input, `spark` or `master`
+    spark: SparkSession | None  # used as it is, and left so
+    master: str | None  # of a session that we start
+    partitions: int | None  # changes no label
+    jars: str | None  # a folder with GraphFrames' jars
+    progress: bool  # on stderr
+
+
+class Settings(WhereToRun, total=False):
+    """Where to run, and how to read the edges."""
+
+    src: str | None
+    dst: str | None
+    weight: str | None
+    unweighted: bool
+    multigraph: bool
+    vertex_file: Any
+    header: bool | None
+
+
+def detect(
+    edges: Any,
+    *,
+    method: Literal["averaging", "protocol", "sdp"] = "averaging",
+    k: int | None = None,
+    resolution: float | None = None,
+    rounds: int | None = None,
+    runs: int | None = None,
+    seed: int = DEFAULT_SEED,
+    previous: Result | PathLike | None = None,
+    output: PathLike | None = None,
+    format: Literal["parquet", "csv"] = "parquet",
+    overwrite: bool = False,
+    checkpoint_dir: PathLike | None = None,
+    driver_edges: int = DRIVER_EDGES,
+    **settings: Unpack[Settings],
+) -> Result:
+    """Find the communities of an undirected graph.
+
+    Without weights a pair counts once, however often it is listed; with weights its rows add up. Self loops
+    are left out and their vertices kept. With `multigraph=True` repeats add up and a loop adds 2 to Aᵤᵤ.
+
+    Args:
+        edges: A path, a Spark DataFrame, a GraphFrame, an Arrow, pandas or Polars table, a NetworkX graph
+            or a SciPy sparse matrix.
+        method: "averaging" suits any graph; "protocol" and "sdp" are the two papers' algorithms.
+        k: The number of main communities. By default it is chosen.
+        resolution: Maximise Σ_c (inside_c / 2m - resolution · (volume_c / 2m)²), as Leiden does.
+        rounds: Run exactly this many rounds of the protocol or the SDP.
+        runs: Parallel runs of the protocol. A vertex's colours are its community.
+        seed: The same seed gives the same labels on every engine.
+        previous: An earlier result to start from. Communities that persist keep their numbers.
+        output: A folder to write the result to as well, in `format`. It must be new, unless `overwrite`.
+        checkpoint_dir: Keep state here, so that the same call resumes after a crash.
+        driver_edges: The largest contracted graph that the driver takes.
+        settings: See `Settings`.
+
+    Raises:
+        CommdetError: With the message that the command would print.
+
+    >>> import pyarrow as pa
+    >>> triangles = pa.table({"src": list("abcdefc"), "dst": list("bcaefdd")})
+    >>> detect(triangles).labels["community"].to_pylist()
+    [0, 0, 0, 1, 1, 1]
+    """
+    from commdet_spark.operations.detect import run_detect
+
+    options = DetectOptions(method, k, resolution, rounds, runs, seed, driver_edges)
+    return run_detect(
+        edges,
+        options,
+        *_setting(settings),
+        output=output,
+        format=format,
+        overwrite=overwrite,
+        previous=previous,
+        checkpoint_dir=checkpoint_dir,
+    )
+
+
+def evaluate(edges: Any, labels: Any, truth: Any = None, **settings: Unpack[Settings]) -> dict[str, Any]:
+    """Modularity, coverage and conductance; with `truth` also accuracy, epsilon, NMI, AMI and ARI.
+
+    `labels` and `truth` are each a result, a path, or a table of `id` and `community`.
+    """
+    from commdet_spark.operations.evaluate import run_evaluate
+
+    return run_evaluate(edges, _table(labels), _table(truth), *_setting(settings))
+
+
+def diagnose(edges: Any, labels: Any = None, **settings: Unpack[Settings]) -> dict[str, Any]:
+    """Degrees, components and eigenvalues; with `labels`, which theorems' hypotheses hold; and advice."""
+    from commdet_spark.operations.diagnose import run_diagnose
+
+    return run_diagnose(edges, _table(labels), *_setting(settings))
+
+
+def generate(
+    model: Literal["sbm", "regular", "powerlaw"],
+    *,
+    vertices: int,
+    k: int,
+    inner: float,
+    outer: float,
+    output: PathLike,
+    seed: int = DEFAULT_SEED,
+    overwrite: bool = False,
+    **settings: Unpack[WhereToRun],
+) -> dict[str, Any]:
+    """Write `output/edges` and `output/truth`, and return the summary.
+
+    `inner` is a vertex's expected degree inside its community, `outer` that to each other community.
+    """
+    from commdet_spark.generators import make_model
+    from commdet_spark.operations.generate import run_generate
+
+    _, placement, progress = _setting(settings, WhereToRun)
+    drawn = make_model(model, vertices=vertices, k=k, inner=inner, outer=outer, seed=seed)
+    return run_generate(drawn, output, overwrite, placement, progress)
+
+
+def report(result: PathLike, output: PathLike | None = None) -> str:
+    """Draw the result in a folder as one HTML page, by default `report.html` in it. Returns the page's path."""
+    from commdet_spark.operations.report import run_report
+
+    return run_report(result, output)
+
+
+def _table(labels: Any) -> Any:
+    return labels.labels if isinstance(labels, Result) else labels
+
+
+def _setting(settings: Any, kind: Any = Settings) -> tuple[ReadOptions, Placement, Progress]:
+    from commdet_spark.reading import ReadOptions
+
+    if unknown := settings.keys() - kind.__annotations__:
+        raise OptionError(f"There is no option {min(unknown)!r}.")
+    progress = Progress(settings.pop("progress", False))
+    placement = Placement(
+        **{name: settings.pop(name) for name in WhereToRun.__annotations__ if name in settings}
+    )
+    return ReadOptions(**settings), placement, progress

@@ -1,0 +1,104 @@
+"""The `commdet` command. Parsing imports nothing heavy, so that help and mistakes answer at once."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any
+
+from commdet_spark import wording
+from commdet_spark.arguments import make_parser
+from commdet_spark.errors import CommdetError
+from commdet_spark.options import DetectOptions, Placement
+from commdet_spark.progress import Progress
+
+
+def main(arguments: Sequence[str] | None = None, submitted: bool = False) -> int:
+    given = make_parser().parse_args(arguments)
+    given.submitted = submitted
+    try:
+        print(COMMANDS[given.command](given), flush=True)
+    except CommdetError as error:
+        print(f"commdet: error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("commdet: interrupted", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again at exit
+    return 0
+
+
+def submit(command: str) -> None:
+    """A job for spark-submit: the command with the script's arguments, always on Spark."""
+    sys.exit(main([command, *sys.argv[1:]], submitted=True))
+
+
+def _gather(kind: Any, given: argparse.Namespace) -> Any:
+    return kind(
+        **{field.name: getattr(given, field.name) for field in fields(kind) if hasattr(given, field.name)}
+    )
+
+
+def _setting(given: argparse.Namespace) -> tuple[Any, Placement, Progress]:
+    placement, progress = _gather(Placement, given), Progress(not given.quiet)
+    from commdet_spark.reading import ReadOptions
+
+    return _gather(ReadOptions, given), placement, progress
+
+
+def _detect(given: argparse.Namespace) -> str:
+    options, setting = _gather(DetectOptions, given), _setting(given)
+    from commdet_spark.operations.detect import run_detect
+
+    files = {
+        name: getattr(given, name) for name in ("output", "format", "overwrite", "previous", "checkpoint_dir")
+    }
+    return f"{run_detect(given.edges, options, *setting, **files, keep=False)}\nWritten to {given.output}"
+
+
+def _generate(given: argparse.Namespace) -> str:
+    from commdet_spark.generators import make_model
+    from commdet_spark.operations.generate import run_generate
+
+    model = make_model(
+        given.model, **{name: getattr(given, name) for name in ("vertices", "k", "inner", "outer", "seed")}
+    )
+    summary = run_generate(
+        model, given.output, given.overwrite, _gather(Placement, given), Progress(not given.quiet)
+    )
+    return f"{wording.generation_text(summary)}\nWritten to {given.output}"
+
+
+def _evaluate(given: argparse.Namespace) -> str:
+    from commdet_spark.operations.evaluate import run_evaluate
+
+    scores = run_evaluate(given.edges, given.labels, given.truth, *_setting(given))
+    return json.dumps(scores, indent=2) if given.json else wording.evaluation_text(scores)
+
+
+def _diagnose(given: argparse.Namespace) -> str:
+    from commdet_spark.diagnosis.wording import diagnosis_text
+    from commdet_spark.operations.diagnose import run_diagnose
+
+    diagnosis = run_diagnose(given.edges, given.labels, *_setting(given))
+    return json.dumps(diagnosis, indent=2) if given.json else diagnosis_text(diagnosis)
+
+
+def _report(given: argparse.Namespace) -> str:
+    from commdet_spark.operations.report import run_report
+
+    return f"Written to {run_report(given.result, given.output)}"
+
+
+COMMANDS = {
+    "detect": _detect,
+    "generate": _generate,
+    "evaluate": _evaluate,
+    "diagnose": _diagnose,
+    "report": _report,
+}

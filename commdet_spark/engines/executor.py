@@ -1,0 +1,122 @@
+"""The executors' half of the `blocks` engine: unpack a block, run a step on it, pack what it leaves."""
+
+from __future__ import annotations
+
+import gc
+import itertools
+import sys
+import zipimport
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import DTypeLike
+
+from commdet_spark.engines import wire
+from commdet_spark.engines.block import Block, Letter, Rows
+from commdet_spark.engines.engine import Loader, Step
+from commdet_spark.kernels.csr import audience, compact_columns
+from commdet_spark.kernels.lanes import aligned
+
+# Addresses other than a block's. Rows and ids of block b go to ROWS - 2b and IDS - 2b.
+DRIVER, ROWS, IDS = -1, -2, -3
+LETTERS_PER_SENDER = 1 << 24
+
+
+class _PackedBlock(Block):
+    """Hears only the vertices that its own are joined to."""
+
+    def __init__(self, number: int) -> None:
+        super().__init__(number)
+        self._outgoing: dict[str, np.ndarray] = {}
+        self._heard: dict[str, np.ndarray] = {}
+
+    def adopt(self, rows: Rows, bounds: np.ndarray) -> None:
+        audiences = {
+            other: listeners
+            for other, listeners in enumerate(audience(rows.offsets, rows.columns, bounds))
+            if other != self.number and len(listeners)
+        }
+        home, width = compact_columns(rows.columns, rows.first, len(rows.offsets) - 1, rows.width)
+        self.rows = replace(rows, home=home, width=width, audiences=audiences)
+
+    def outgoing(self, name: str, dtype: DTypeLike, *shape: int) -> np.ndarray:
+        self._outgoing[name] = np.empty((self.size, *shape), dtype)
+        return self._outgoing[name]
+
+    def heard(self, name: str) -> np.ndarray:
+        if name not in self._heard:
+            parts = self.receive(f"shared {name}")
+            whole = aligned((self.rows.width, *parts[0].shape[1:]), parts[0].dtype)
+            self._heard[name] = np.concatenate(parts, out=whole)
+        return self._heard[name]
+
+    def letters(self) -> Iterator[Letter]:
+        yield Letter(self.number, "state", self.state)
+        yield from self.outbox
+        for name, values in self._outgoing.items():
+            yield Letter(self.number, f"shared {name}", values)
+            for other, listeners in self.rows.audiences.items():
+                yield Letter(other, f"shared {name}", values.take(listeners, axis=0))
+
+
+def _unpack(number: int, graph: pa.Table, mail: pa.Table) -> _PackedBlock:
+    _lighten_later_tasks()
+    block = _PackedBlock(number)
+    for topic, content in itertools.chain(wire.decode(graph), wire.decode(mail)):
+        if topic in ("rows", "ids", "state"):
+            setattr(block, topic, content)
+        else:
+            block.inbox.setdefault(topic, []).append(content)
+    return block
+
+
+def _pack(sender: int, letters: Iterator[Letter]) -> Iterator[pa.RecordBatch]:
+    for serial, (to, topic, content) in enumerate(letters):
+        yield from wire.encode(to, sender * LETTERS_PER_SENDER + serial, (topic, content))
+
+
+def run_step(
+    number: int, graph: pa.Table, mail: pa.Table, step: Step, arguments: tuple[Any, ...], keep: bool
+) -> pa.Table:
+    block = _unpack(number, graph, mail)
+    extras = [Letter(DRIVER, "report", step(block, *arguments))]
+    if keep:
+        extras += [Letter(ROWS - 2 * number, "rows", block.rows), Letter(IDS - 2 * number, "ids", block.ids)]
+    return pa.Table.from_batches(_pack(number, itertools.chain(extras, block.letters())), wire.SCHEMA)
+
+
+def run_export(
+    number: int, graph: pa.Table, mail: pa.Table, step: Step, arguments: tuple[Any, ...], schema: pa.Schema
+) -> pa.Table:
+    return step(_unpack(number, graph, mail), *arguments).cast(schema)
+
+
+def run_loader(batches: Iterator[pa.RecordBatch], loader: Loader, feed: int) -> Iterator[pa.RecordBatch]:
+    from pyspark import TaskContext
+
+    _lighten_later_tasks()
+    context = TaskContext.get()
+    assert context is not None
+    part = context.partitionId()
+
+    def letters() -> Iterator[Letter]:
+        report = yield from loader(part, batches)
+        yield Letter(DRIVER, "report", report)
+
+    # Feeds count from 1, so these senders differ from the blocks and from each other.
+    return _pack(feed * LETTERS_PER_SENDER + part, letters())
+
+
+def _lighten_later_tasks() -> None:
+    """Spark's reused worker re-reads every cached zip importer before a task, and collects garbage after it.
+
+    With Spark's own archives and Numba's objects, those two cost more than a small superstep.
+    """
+    for path, importer in list(sys.path_importer_cache.items()):
+        if isinstance(importer, zipimport.zipimporter):
+            del sys.path_importer_cache[path]
+    if not gc.get_freeze_count():
+        gc.freeze()

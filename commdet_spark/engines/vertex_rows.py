@@ -1,0 +1,94 @@
+"""Between blocks and the row per vertex and edge that GraphFrames works on."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from commdet_spark.engines.block import Block, Letter
+from commdet_spark.graph.graph import Graph
+from commdet_spark.kernels.csr import row_sums
+from commdet_spark.methods.protocol.rule import ONE
+from commdet_spark.reading.source import Batches
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+ATTRIBUTES = {
+    "previous": pa.float64(),
+    "current": pa.float64(),
+    "difference": pa.float64(),
+    "color": pa.string(),
+}
+EDGES = pa.schema({"src": pa.int32(), "dst": pa.int32(), "share": pa.float64()})
+
+
+def attribute(name: str, run: int) -> str:
+    """A column per run: Spark compiles expressions on columns, but interprets those on arrays."""
+    return f"{name}_{run + 1}" if run else name
+
+
+def edges(graph: Graph) -> DataFrame:
+    """`share` is the sender's part in the receiver's mean. Call `share_numbers` in the step before."""
+    return graph.engine.export(_edges, EDGES)
+
+
+def share_numbers(block: Block) -> None:
+    block.share("numbers", block.vertices)
+
+
+def _edges(block: Block) -> pa.Table:
+    rows = block.rows
+    counts = np.diff(rows.offsets)
+    shares = (
+        (rows.weights if len(rows.weights) else 1)
+        / np.repeat(row_sums(rows.offsets, rows.weights), counts)
+        * ONE
+    )
+    return pa.table(
+        [block.heard("numbers")[rows.columns], np.repeat(block.vertices, counts), shares], schema=EDGES
+    )
+
+
+def vertices(graph: Graph, runs: int) -> DataFrame:
+    per_run = {attribute(name, run): kind for run in range(runs) for name, kind in ATTRIBUTES.items()}
+    schema = pa.schema({"id": pa.int32(), "component": pa.int32(), "mass": pa.float64()} | per_run)
+    return graph.engine.export(_vertices, schema, schema)
+
+
+def _vertices(block: Block, schema: pa.Schema) -> pa.Table:
+    columns = [block.vertices, block.state["component"], block.state["mass"]]
+    for start in block.state["previous"].T:
+        columns += [start, start, np.zeros(block.size), pa.repeat("blue", block.size)]
+    return pa.table(columns, schema=schema)
+
+
+def return_to_blocks(graph: Graph, rows: DataFrame, runs: int) -> None:
+    graph.engine.feed(rows, partial(_route, graph.bounds, runs))
+    graph.engine.run(_store)
+
+
+def _route(bounds: np.ndarray, runs: int, part: int, batches: Batches) -> Generator[Letter, None, None]:
+    for batch in batches:
+        numbers = batch["id"].to_numpy()
+        previous, current, colors = (
+            [batch[attribute(name, run)] for run in range(runs)] for name in ("previous", "current", "color")
+        )
+        blue = [pc.equal(color, "blue") for color in colors]
+        columns = [np.column_stack(values) for values in (previous, current, blue)]
+        owners = np.searchsorted(bounds, numbers, side="right") - 1
+        for owner in np.unique(owners).tolist():
+            yield Letter(owner, "vertices", [column[owners == owner] for column in (numbers, *columns)])
+
+
+def _store(block: Block) -> None:
+    state = block.state
+    state["current"] = np.empty_like(state["previous"])
+    for numbers, *columns in block.receive("vertices"):
+        for name, values in zip(("previous", "current", "blue"), columns, strict=True):
+            state[name][numbers - block.rows.first] = values

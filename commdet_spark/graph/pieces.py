@@ -1,0 +1,90 @@
+"""The first pass over the input: each part becomes pieces with a dictionary of their own."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from commdet_spark.arrays import to_numpy
+from commdet_spark.engines.block import Letter
+from commdet_spark.engines.engine import Engine
+from commdet_spark.graph import ids as id_columns
+from commdet_spark.graph.ids import Ids
+from commdet_spark.reading.source import Batches, Source, Tally
+
+PIECE_ROWS = 1 << 23
+ROWS_PER_SAMPLE = 4096
+FEWEST_SAMPLES = 64
+
+
+class Piece(NamedTuple):
+    """Edges as positions in `ids`, which are distinct and in order. A piece of vertices has no edges."""
+
+    ids: Ids
+    sources: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray  # empty without weights
+    from_labels: bool = False
+
+
+def read(
+    engine: Engine, source: Source, loader: Callable[..., Generator[Letter, None, list[Any]]]
+) -> tuple[Tally, list[Any]]:
+    """Feed the source's clean tables to `loader(part, tables)`. Returns the tally and the loaders' notes."""
+    reports = engine.feed(source.parts, partial(_read_part, source.decode, loader))
+    tally = sum((tally for tally, _ in reports), Tally())
+    tally.check(source.name)
+    return tally, [note for _, notes in reports for note in notes]
+
+
+def _read_part(decode: Any, loader: Any, part: int, batches: Batches) -> Generator[Letter, None, Any]:
+    tally = Tally()
+    notes = yield from loader(part, _regroup(decode(batches, tally)))
+    return tally, notes
+
+
+def _regroup(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    waiting: list[pa.Table] = []
+    rows = 0
+    for table in tables:
+        for start in range(0, len(table), PIECE_ROWS):
+            waiting.append(table.slice(start, PIECE_ROWS))
+            rows += len(waiting[-1])
+            if rows >= PIECE_ROWS:
+                yield pa.concat_tables(waiting)
+                waiting, rows = [], 0
+    if rows:
+        yield pa.concat_tables(waiting)
+
+
+def load_pieces(untyped: bool, part: int, tables: Iterator[pa.Table]) -> Generator[Letter, None, list[Ids]]:
+    """Notes a sample of ids, in which a vertex appears in proportion to its degree."""
+    samples = []
+    for serial, table in enumerate(tables):
+        piece = _edges(table, untyped) if "src" in table.column_names else _vertices(table, untyped)
+        stride = max(1, min(ROWS_PER_SAMPLE, len(piece.sources) // FEWEST_SAMPLES))
+        samples.append(id_columns.take(piece.ids, np.r_[0, piece.sources[::stride], piece.targets[::stride]]))
+        yield Letter(part + serial, "piece", piece)
+    return samples
+
+
+def _edges(table: pa.Table, untyped: bool) -> Piece:
+    sources, targets = table["src"].chunks, table["dst"].chunks
+    ids, codes = id_columns.factorize(id_columns.from_columns(sources + targets, untyped))
+    ends = np.concatenate(codes[: len(sources)]), np.concatenate(codes[len(sources) :])
+    if "weight" not in table.column_names:
+        return Piece(ids, *ends, np.empty(0))
+    weights = np.concatenate([to_numpy(chunk) for chunk in table["weight"].chunks])
+    is_edge = weights > 0
+    return Piece(ids, ends[0][is_edge], ends[1][is_edge], weights[is_edge])
+
+
+def _vertices(table: pa.Table, untyped: bool) -> Piece:
+    ids, _ = id_columns.factorize(id_columns.from_columns(table["id"].chunks, untyped))
+    return Piece(
+        ids, np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0), "community" in table.column_names
+    )

@@ -1,0 +1,41 @@
+"""The stated limits. Each is far above what a real job needs, and is checked before the work that it guards."""
+
+from commdet_spark.errors import LimitError
+from commdet_spark.machine import memory
+
+VERTICES = 2**30  # vertex numbers are int32, and the test for bipartiteness doubles them
+RUNS = 256
+ROUNDS = 1_000_000
+COMMUNITIES = 10_000_000
+PARTITIONS = 4096  # a block is whole chunks, and a graph has at most this many
+
+# The largest contracted graph that goes to the driver. It is the same on every engine, so labels are too.
+DRIVER_EDGES = 2_000_000
+LARGEST_DRIVER_EDGES = 500_000_000
+
+# Peak memory of the `local` engine; docs/benchmarks.md has the measurements behind them.
+BYTES_PER_EDGE = 50
+BYTES_PER_WEIGHTED_EDGE = 130
+BYTES_PER_VERTEX = 350
+BYTES_PER_VERTEX_AND_RUN = 64
+
+
+def local_memory(edges: int, vertices: int, weighted: bool, runs: int = 0) -> int:
+    """Bytes that a job needs on the `local` engine."""
+    per_vertex = max(BYTES_PER_VERTEX, runs * BYTES_PER_VERTEX_AND_RUN)
+    return edges * (BYTES_PER_WEIGHTED_EDGE if weighted else BYTES_PER_EDGE) + vertices * per_vertex
+
+
+def check_local_memory(needed: int) -> None:
+    if needed > memory():
+        raise LimitError(
+            f"This job needs about {needed / 1e9:,.1f} GB on the local engine, and {memory() / 1e9:,.1f} GB "
+            "is all there is. Run it on Spark (--engine blocks, with --master for a cluster) or on a larger machine."
+        )
+
+
+def check_vertices(vertices: int) -> None:
+    if vertices > VERTICES:
+        raise LimitError(
+            f"The graph has {vertices:,} vertices; the limit is {VERTICES:,}. Split it by component or sample it."
+        )

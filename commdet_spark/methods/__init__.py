@@ -1,0 +1,1 @@
+"""Ways to find communities. Each is steps over blocks plus the driver's loop, and imports no Spark."""

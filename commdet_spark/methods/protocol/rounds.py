@@ -1,0 +1,94 @@
+"""A round of the protocol on the `local` and `blocks` engines."""
+
+import numpy as np
+
+from commdet_spark.engines.block import Block
+from commdet_spark.graph.graph import Graph
+from commdet_spark.kernels.csr import Csr, weight_at
+from commdet_spark.kernels.jit import kernel
+from commdet_spark.kernels.lanes import prefetch
+from commdet_spark.methods.protocol.rule import NO_DIFFERENCE, ONE, SAME_VALUE, Controls, Sums
+
+
+class BlockRounds:
+    def __init__(self, graph: Graph, traced: np.ndarray) -> None:
+        self.engine, self.traced = graph.engine, traced
+
+    def round(self, controls: Controls, first: bool) -> Sums:
+        changed, leak, largest, traced = zip(
+            *self.engine.gather(_round, controls, first, self.traced), strict=True
+        )
+        values = {vertex: value for part in traced for vertex, value in part.items()}
+        return Sums(np.sum(changed, axis=0), np.sum(leak, axis=0), np.max(largest, axis=0), values)
+
+    def finish(self) -> None:
+        self.engine.run(_finish)
+
+
+def _round(block: Block, controls: Controls, first: bool, traced: np.ndarray) -> Sums:
+    state, rows = block.state, block.rows
+    heard = block.heard("values")
+    values = block.outgoing("values", np.float64, heard.shape[1])
+    slots = np.full(max(controls.components[-1], state["component"].max(initial=0)) + 1, -1, np.int32)
+    slots[controls.components] = np.arange(len(controls.components))
+    attributes = state["component"], state["mass"], state["previous"], state["blue"]
+    sums = _average(block.given, heard, values, *attributes, slots, controls.leak, controls.scale, first)
+    ours = traced[(traced >= rows.first) & (traced < rows.first + block.size)]
+    return Sums(*sums, dict(zip(ours.tolist(), values[ours - rows.first, 0].tolist(), strict=True)))
+
+
+def _finish(block: Block) -> None:
+    block.state["current"] = block.own(block.heard("values"))[:, ::2].copy()
+
+
+@kernel
+def _average(
+    csr: Csr,
+    heard: np.ndarray,
+    values: np.ndarray,
+    component: np.ndarray,
+    mass: np.ndarray,
+    previous: np.ndarray,
+    blue: np.ndarray,
+    slots: np.ndarray,
+    leak: np.ndarray,
+    scale: np.ndarray,
+    first: bool,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A row of `values` holds each run's value and difference, side by side."""
+    offsets, columns, weights, home = csr
+    changed, leaked, largest = (
+        np.zeros(leak.shape, np.int64),
+        np.zeros(leak.shape, np.int64),
+        np.zeros(leak.shape),
+    )
+    width = values.shape[1]
+    received = np.empty(width, np.int64)
+    for row in range(len(values)):
+        slot = slots[component[row]]
+        if slot < 0:
+            for lane in range(width):
+                values[row, lane] = heard[home + row, lane]
+            continue
+        degree = 0.0
+        for arc in range(offsets[row], offsets[row + 1]):
+            degree += weight_at(weights, arc)
+        received[:] = 0
+        for arc in range(offsets[row], offsets[row + 1]):
+            prefetch(heard, columns[min(arc + 32, len(columns) - 1)] * width)
+            share, neighbour = weight_at(weights, arc) / degree * ONE, np.uint64(columns[arc])
+            for lane in range(width):
+                received[lane] += np.int64(share * heard[neighbour, lane])
+        for run in range(width // 2):
+            old, mean = heard[home + row, 2 * run], received[2 * run] / ONE
+            new = old if abs(mean - old) < SAME_VALUE else mean
+            difference = (
+                new - old if first else (received[2 * run + 1] / ONE - leak[slot, run]) * scale[slot, run]
+            )
+            is_blue = difference >= -NO_DIFFERENCE
+            changed[slot, run] += first or is_blue != blue[row, run]
+            leaked[slot, run] += np.int64(difference * mass[row])
+            largest[slot, run] = max(largest[slot, run], abs(difference))
+            previous[row, run], blue[row, run] = old, is_blue
+            values[row, 2 * run], values[row, 2 * run + 1] = new, difference
+    return changed, leaked, largest

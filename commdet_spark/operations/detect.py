@@ -1,0 +1,186 @@
+"""Find communities."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from commdet_spark import __version__
+from commdet_spark.engines.engine import Engine
+from commdet_spark.errors import InputError, OptionError
+from commdet_spark.graph.attach import attach
+from commdet_spark.graph.graph import Graph
+from commdet_spark.methods.outcome import Outcome
+from commdet_spark.operations.workplace import Workplace, open_workplace
+from commdet_spark.options import FORMATS, DetectOptions, Placement, check_choice
+from commdet_spark.progress import Progress
+from commdet_spark.reading import ReadOptions
+from commdet_spark.readout.communities import LINKED, communities_table, describe, labels_table
+from commdet_spark.readout.continuity import Previous, continue_numbers
+from commdet_spark.result import Result
+from commdet_spark.storage import FORMAT, Destination, open_folder, read_summary
+
+
+def run_detect(
+    edges: Any,
+    options: DetectOptions,
+    reading: ReadOptions,
+    placement: Placement,
+    progress: Progress,
+    *,
+    output: Any = None,
+    format: str = "parquet",
+    overwrite: bool = False,
+    previous: Any = None,
+    checkpoint_dir: Any = None,
+    keep: bool = True,
+) -> Result:
+    """Unless `keep`, Spark is stopped and only the result's summary is of use."""
+    check_choice("--format", format, FORMATS)
+    inputs = [edges, reading.vertex_file]
+    guarded = [*inputs, checkpoint_dir]  # `previous` may be the output: it is read before that is replaced
+    if output is not None and not (placement.submitted or placement.master or placement.spark):
+        Destination.check_early(output, overwrite, guarded)
+    earlier = previous.labels if isinstance(previous, Result) else previous
+    with open_workplace(placement, [*inputs, earlier], progress, options.method == "protocol", keep) as place:
+        destination = (
+            None
+            if output is None
+            else Destination(output, overwrite=overwrite, inputs=guarded, spark=place.spark)
+        )
+        earlier_summary = None if previous is None else _summary_of(previous, place)
+
+        def job(engine: Engine) -> Result:
+            graph = place.load(engine, edges, reading, fingerprinted=checkpoint_dir is not None)
+            if options.k and options.k > graph.vertices:
+                raise OptionError(f"-k {options.k} is more than the graph's {graph.vertices:,} vertices.")
+            before = (
+                None
+                if earlier_summary is None
+                else Previous(attach(graph, place.labels(earlier), "earlier"), earlier_summary)
+            )
+            checkpoints = (
+                None
+                if checkpoint_dir is None
+                else _start_journal(graph, place, options, before, checkpoint_dir)
+            )
+            result = _read_out(graph, place, options, _run_method(graph, place, options, before), before)
+            if destination is not None:
+                progress.stage("writing")
+                with destination:
+                    destination.write_table("labels", result.labels, format)
+                    destination.write_table("communities", result.communities, format)
+                    result.summary = destination.write_summary(
+                        result.summary | {"seconds": round(progress.seconds, 3)}
+                    )
+            if keep:
+                _hand_over(result, place)
+            if checkpoints is not None:
+                checkpoints.clear()
+            return result
+
+        return place.run(job, inputs)
+
+
+def _summary_of(previous: Any, place: Workplace) -> dict[str, Any]:
+    if not isinstance(previous, Result | str | os.PathLike):
+        raise OptionError("`previous` is an earlier result, or the folder that it was written to.")
+    summary = previous.summary if isinstance(previous, Result) else read_summary(previous, place.spark)
+    if "method" not in summary:
+        raise InputError(f"{previous} is not a result of `commdet detect`.")
+    return summary
+
+
+def _start_journal(
+    graph: Graph, place: Workplace, options: DetectOptions, before: Previous | None, folder: Any
+) -> Any:
+    from commdet_spark.engines.checkpoints import Checkpoints
+
+    identity = asdict(options) | {
+        "the graph": graph.fingerprint,
+        "previous": before and before.summary,
+        "version": __version__,
+    }
+    layout = {"engine": place.engine, "bounds": graph.bounds.tolist()}
+    checkpoints = Checkpoints(open_folder(folder, place.spark), identity, layout)
+    graph.engine.journal.start(checkpoints, graph.engine)
+    if graph.engine.journal.resumed_at:
+        place.progress.stage(f"resuming after superstep {graph.engine.journal.resumed_at}")
+    return checkpoints
+
+
+def _run_method(graph: Graph, place: Workplace, options: DetectOptions, before: Previous | None) -> Outcome:
+    if options.method == "averaging":
+        from commdet_spark.methods.averaging.driver import run_averaging
+
+        return run_averaging(graph, options, place.progress, before and before.summary)
+    if options.method == "sdp":
+        from commdet_spark.methods.sdp.driver import run_sdp
+
+        return run_sdp(graph, options, place.progress)
+    from commdet_spark.methods.protocol.driver import run_protocol, runs_for
+
+    runs = runs_for(options, graph.vertices)
+    place.check_memory(graph.edges, graph.vertices, graph.weighted, runs)
+    if place.engine != "graphframes":
+        return run_protocol(graph, options, place.progress)
+    from commdet_spark.engines.graphframes import GraphFramesRounds
+
+    return run_protocol(graph, options, place.progress, partial(GraphFramesRounds, runs=runs))
+
+
+def _read_out(
+    graph: Graph, place: Workplace, options: DetectOptions, outcome: Outcome, before: Previous | None
+) -> Result:
+    place.progress.stage("describing")
+    description = describe(graph, outcome)
+    totals, count = description.totals, len(description.totals.labels)
+    numbers, changes = (np.arange(count), {}) if before is None else continue_numbers(graph, before, count)
+    summary = {
+        "format": FORMAT,
+        "method": options.method,
+        "engine": place.engine,
+        "seed": int(options.seed),
+        "vertices": graph.vertices,
+        "edges": graph.edges,
+        "self_loops": graph.reading["self_loops"],
+        "communities": count,
+        "modularity": totals.modularity(),
+        "rounds": outcome.rounds,
+        "converged": outcome.converged,
+        "seconds": round(place.progress.seconds, 3),
+        "verdict": outcome.verdict,
+        "supersteps": graph.engine.supersteps,
+        "resumed_at": graph.engine.journal.resumed_at,
+        "partitions": graph.engine.blocks,
+        "options": {name: np.asarray(value).item() for name, value in asdict(options).items()},
+        "input": graph.reading,
+        **changes,
+        **outcome.details,
+        "largest": {
+            "communities": numbers[:LINKED].tolist(),
+            "sizes": totals.sizes[:LINKED].tolist(),
+            "links": description.links.tolist(),
+        },
+        "history": place.progress.history,
+    }
+    return Result(labels_table(graph, outcome, numbers), communities_table(description, numbers), summary)
+
+
+def _hand_over(result: Result, place: Workplace) -> None:
+    """Make the tables outlive the engine, on Spark if there is one."""
+    if place.spark is None:
+        return
+    from commdet_spark.engines.frames import Frames
+
+    result.communities = place.spark.createDataFrame(result.communities)
+    if isinstance(result.labels, pa.Table):
+        result.labels = place.spark.createDataFrame(result.labels)
+    else:
+        frames = Frames(place.spark)
+        result.labels, result._free = frames.cut(result.labels, eager=True), frames.close

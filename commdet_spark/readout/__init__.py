@@ -1,0 +1,1 @@
+"""From any method's labels to the result's tables."""

@@ -1,0 +1,43 @@
+"""What `detect` returns."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+from commdet_spark.wording import detection_text
+
+
+@dataclass(repr=False)
+class Result:
+    """The tables are Spark DataFrames if the input was one or the job ran on Spark, and Arrow tables otherwise.
+
+    - `labels`: a row per vertex, with `id` in the input's type, `community`, and the method's columns
+    - `communities`: a row per community
+    - `summary`: what `summary.json` holds
+    """
+
+    labels: Any
+    communities: Any
+    summary: dict[str, Any]
+    _free: Callable[[], None] | None = None
+
+    def release(self) -> None:
+        """Free the executors' copy of `labels`, which cannot be read afterwards. `with` does this too."""
+        if self._free is not None:
+            self._free()
+            self._free = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.release()
+
+    def __repr__(self) -> str:
+        return detection_text(self.summary)
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(repr(self))}</pre>"

@@ -1,0 +1,1 @@
+"""Scores of a partition: formulas on small tables of sums."""

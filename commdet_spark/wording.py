@@ -1,0 +1,80 @@
+"""Summaries as a few readable lines."""
+
+from __future__ import annotations
+
+import textwrap
+from typing import Any
+
+WIDTH = 100
+
+
+def counted(number: int, one: str, many: str | None = None) -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def detection_text(summary: dict[str, Any]) -> str:
+    sizes = ", ".join(f"{size:,}" for size in summary["largest"]["sizes"][:8])
+    lines = [
+        f"{counted(summary['communities'], 'community', 'communities')} in {_graph(summary)}; "
+        f"modularity {summary['modularity']:.4f}",
+        summary["verdict"],
+        f"Sizes: {sizes}{', ...' if summary['communities'] > 8 else ''}",
+        _input(summary["input"]),
+    ]
+    if changes := summary.get("changes"):
+        events = ", ".join(
+            f"{len(changes[event]):,} {event}" for event in ("appeared", "vanished", "split", "merged")
+        )
+        lines.append(
+            f"Since the earlier result: {changes['kept']:.1%} of vertices kept their number; communities: {events}"
+        )
+    lines.append(
+        f"Method {summary['method']} on {summary['engine']}, seed {summary['seed']}: "
+        f"{counted(summary['rounds'], 'round')}, {summary['seconds']:.1f} s"
+    )
+    return _wrap(lines)
+
+
+def evaluation_text(scores: dict[str, Any]) -> str:
+    names = ("modularity", "coverage", "weighted_coverage", "accuracy", "epsilon", "nmi", "ami", "ari")
+    lines = [f"{counted(scores['communities'], 'community', 'communities')} in {_graph(scores)}"]
+    lines += [f"{name:<18}{scores[name]:.6f}" for name in names if scores.get(name) is not None]
+    if values := sorted(value for value in scores["conductance"].values() if value is not None):
+        lines.append(
+            f"{'conductance':<18}{values[0]:.6f} to {values[-1]:.6f}, median {values[len(values) // 2]:.6f} (--json lists all)"
+        )
+    lines += [f"{name} is left out: {reason}" for name, reason in scores.get("omitted", {}).items()]
+    lines.append(
+        "Ids on one side only: "
+        + ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in scores["one_sided"].items())
+    )
+    return _wrap(lines)
+
+
+def generation_text(summary: dict[str, Any]) -> str:
+    return (
+        f"{summary['model']} graph, seed {summary['seed']}: {counted(summary['vertices'], 'vertex', 'vertices')}, "
+        f"about {round(summary['expected_edges']):,} edges, {counted(summary['k'], 'community', 'communities')}"
+    )
+
+
+def _graph(summary: dict[str, Any]) -> str:
+    return f"{counted(summary['vertices'], 'vertex', 'vertices')} and {counted(summary['edges'], 'edge')}"
+
+
+def _input(facts: dict[str, Any]) -> str:
+    columns = ", ".join(f"{role}={name}" for role, name in facts["columns"].items())
+    nouns = {
+        "repeats": "repeat",
+        "self_loops": "self loop",
+        "zero_weights": "zero weight",
+        "blank_rows": "blank row",
+    }
+    oddities = [counted(facts[key], noun) for key, noun in nouns.items() if facts[key]]
+    return f"Read {counted(facts['rows'], 'row')} ({columns})" + (
+        f", with {', '.join(oddities)}" if oddities else ""
+    )
+
+
+def _wrap(lines: list[str]) -> str:
+    return "\n".join(textwrap.fill(line, WIDTH, subsequent_indent="  ") for line in lines)

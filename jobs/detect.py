@@ -1,0 +1,6 @@
+"""`commdet detect` for spark-submit, with the same arguments."""
+
+from commdet_spark.cli import submit
+
+if __name__ == "__main__":
+    submit("detect")

@@ -1,0 +1,6 @@
+"""`commdet diagnose` for spark-submit, with the same arguments."""
+
+from commdet_spark.cli import submit
+
+if __name__ == "__main__":
+    submit("diagnose")

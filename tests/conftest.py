@@ -1,0 +1,18 @@
+import pytest
+
+
+@pytest.fixture(scope="session")
+def spark():
+    """One real session, with the GraphFrames jar, for all the tests that need one."""
+    from commdet_spark.spark.session import spark_session
+
+    with spark_session(master="local[2]", graphframes=True) as session:
+        yield session
+
+
+@pytest.fixture(params=["local", "blocks"])
+def engine(request):
+    """Settings for each engine that runs every method."""
+    if request.param == "local":
+        return {"engine": "local"}
+    return {"engine": "blocks", "spark": request.getfixturevalue("spark")}
