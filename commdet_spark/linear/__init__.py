@@ -1,0 +1,1 @@
+"""Eigenvalues of operators whose vectors stay in the engine."""
