@@ -21,15 +21,15 @@ def advise(diagnosis: dict[str, Any]) -> dict[str, Any]:
     else:
         method = "protocol"
         reason = (
-            f"The graph is near-regular with {k} clear communities, so --method protocol{f' -k {k}' * (k > 2)} "
-            "should find them. The default method, averaging, suits it too."
+            f"The graph is near-regular with {k} clear communities, so --method protocol"
+            f"{f' -k {k}' if k > 2 else ''} should find them. The default method, averaging, suits it too."
         )
     if labels and not (labels["k"] == 2 and _is_balanced(labels)):
         sdp = "--method sdp does not fit: it is for two communities of about equal size."
     else:
         sdp = (
-            f"{'With these' if labels else 'If you expect'} two communities of about equal size, use --method sdp "
-            "when you want a bound on the optimum, or robustness to hubs and planted cliques."
+            f"{'With these' if labels else 'If you expect'} two communities of about equal size, use "
+            "--method sdp when you want a bound on the optimum, or robustness to planted cliques."
         )
     return {"method": method, "reason": reason, "sdp": sdp}
 

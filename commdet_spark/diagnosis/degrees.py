@@ -79,7 +79,7 @@ def _crossings(block: Block, names: int) -> tuple[Totals, np.ndarray, float, flo
 
 @kernel
 def _to_other_communities(csr: Csr, labels: np.ndarray, names: int) -> tuple[np.ndarray, float, float, int]:
-    """Each vertex's weight to other communities; the least and most to any one; the fewest that one reaches."""
+    """Each vertex's weight to other communities; the least and most to one; the fewest one reaches."""
     offsets, columns, weights, home = csr
     outside, towards = np.zeros(len(offsets) - 1), np.zeros(names + 1)
     low, high, reach = np.inf, 0.0, names

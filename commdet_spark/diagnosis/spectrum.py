@@ -1,7 +1,7 @@
 """Both ends of the spectrum of P = D⁻¹A on one component, through N = D^(-1/2) A D^(-1/2), which shares it.
 
 The smallest eigenvalue comes from Lanczos. One vector cannot see that λ₂ = λ₃, so the largest come from a
-subspace iteration: Chebyshev's recurrence damps all between the smallest eigenvalue and the lowest Ritz value.
+subspace iteration: Chebyshev's recurrence damps all that lies under the lowest Ritz value.
 """
 
 from __future__ import annotations

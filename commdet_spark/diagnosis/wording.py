@@ -16,7 +16,8 @@ def diagnosis_text(diagnosis: dict[str, Any]) -> str:
     rows = [
         (
             "Graph",
-            f"{counted(diagnosis['vertices'], 'vertex', 'vertices')} and {counted(diagnosis['edges'], 'edge')}",
+            f"{counted(diagnosis['vertices'], 'vertex', 'vertices')} and "
+            + counted(diagnosis["edges"], "edge"),
         )
     ]
     rows += [
@@ -52,7 +53,8 @@ def diagnosis_text(diagnosis: dict[str, Any]) -> str:
 
 
 def _degree(degree: dict[str, float]) -> str:
-    return f"{degree['min']:,.7g} to {degree['max']:,.7g}, mean {degree['mean']:,.6g}; standard deviation {degree['spread']:.0%} of the mean"
+    text = "{min:,.7g} to {max:,.7g}, mean {mean:,.6g}; standard deviation {spread:.0%} of the mean"
+    return text.format_map(degree)
 
 
 def _components(diagnosis: dict[str, Any]) -> str:
@@ -61,7 +63,8 @@ def _components(diagnosis: dict[str, Any]) -> str:
     if diagnosis["components"] == 1:
         return f"connected, {sides}"
     return (
-        f"{diagnosis['components']:,}, with {counted(diagnosis['isolated'], 'lone vertex', 'lone vertices')}; "
+        f"{diagnosis['components']:,}, with "
+        f"{counted(diagnosis['isolated'], 'lone vertex', 'lone vertices')}; "
         f"the largest has {counted(largest['vertices'], 'vertex', 'vertices')} and is {sides}"
     )
 
@@ -84,7 +87,7 @@ def _rounds(diagnosis: dict[str, Any]) -> str:
     gap = diagnosis["gap"]
     if gap["lambda"] is None:
         return "no estimate: the graph is too small"
-    pair = f"lambda{gap['k']} is {gap['signal']:.4f} and lambda, the largest absolute value after it, {gap['lambda']:.4f}"
+    pair = "lambda{k} is {signal:.4f}, and the largest absolute value after it {lambda:.4f}".format_map(gap)
     if diagnosis["rounds"] is None:
         return f"no estimate, for want of a gap: {pair}"
     return f"about {diagnosis['rounds']:,} or fewer for the protocol: {pair}"
@@ -99,7 +102,8 @@ def _labels(labels: dict[str, Any]) -> str:
     )
     text = f"{counted(labels['k'], 'community', 'communities')} of size {sizes}; {values}"
     if labels["unlabelled"] or labels["not_in_graph"]:
-        text += f". Vertices without a label: {labels['unlabelled']:,}; labelled ids not in the graph: {labels['not_in_graph']:,}"
+        text += f". Vertices without a label: {labels['unlabelled']:,}"
+        text += f"; labelled ids not in the graph: {labels['not_in_graph']:,}"
     return text
 
 
