@@ -5,10 +5,9 @@ from __future__ import annotations
 import math
 
 from commdet_spark.graph.graph import Graph
-from commdet_spark.kernels.hashing import derive
 from commdet_spark.methods.outcome import Outcome
 from commdet_spark.methods.sdp.ascent import Ascent
-from commdet_spark.methods.sdp.bound import Bound, find_bound, scale
+from commdet_spark.methods.sdp.bound import Bound, find_bound
 from commdet_spark.methods.sdp.program import set_up
 from commdet_spark.methods.sdp.rounding import FIELDS, columns, label_alike, label_by_sign, principal_axes
 from commdet_spark.options import DetectOptions
@@ -41,11 +40,9 @@ def run_sdp(graph: Graph, options: DetectOptions, progress: Progress) -> Outcome
         while ascent.rounds < limit and (options.rounds or gain > stall):
             before = ascent.objective
             ascent.advance(min(ROUNDS_PER_CHECK, limit - ascent.rounds))
-            gain = abs(ascent.objective - before) / scale(program, ascent.objective)
+            gain = abs(ascent.objective - before) / program.scale(ascent.objective)
         progress.stage("bounding")
-        bound = find_bound(
-            engine, program, ascent.objective, tolerance, derive(options.seed, 2, ascent.rounds)
-        )
+        bound = find_bound(ascent, tolerance)
         shares, axes = principal_axes(engine, graph.vertices)
         if bound.gap <= tolerance or ascent.rounds == limit:
             break
@@ -76,11 +73,11 @@ def _grounds(bound: Bound) -> str:
     caveat = (
         "it fails only if that run missed a larger eigenvalue"
         if bound.is_resolved
-        else "that run stopped at its cap with a large residual, so a larger eigenvalue may have been missed"
+        else "that run was cut short by its cap, so a larger eigenvalue may have been missed"
     )
     return (
         f"weak duality and on one largest eigenvalue, estimated by {bound.iterations} Lanczos iterations "
-        f"from a random start and raised by at least its residual; {caveat}"
+        f"from a random start and raised by a margin of at least its residual; {caveat}"
     )
 
 

@@ -16,6 +16,8 @@ from commdet_spark.graph.graph import Graph
 from commdet_spark.kernels.csr import Csr, row_sums
 from commdet_spark.linear.lanczos import Operator, adjacency_product
 
+LEAST_SCALE = 1e-3  # of the volume
+
 
 class Program(NamedTuple):
     vertices: int
@@ -31,6 +33,10 @@ class Program(NamedTuple):
     def mass(self) -> float:
         """Of all vertices together."""
         return 2 * self.volume
+
+    def scale(self, value: float) -> float:
+        """What a gap or a gain is relative to. The value alone will not do: a complete graph's is 0."""
+        return max(value, LEAST_SCALE * self.volume)
 
 
 def set_up(graph: Graph) -> Program:
