@@ -25,7 +25,7 @@ TOLERANCE = 5e-4  # of residuals
 ROUNDING = 1e-5  # what float32 products leave of an eigenvalue
 SPARE_VECTORS = 4
 MOST_EIGENVALUES = 4 * LANES - SPARE_VECTORS
-FEWEST_ROUNDS, MOST_ROUNDS = 12, 1000
+MOST_ROUNDS = 1000
 MOST_ROUNDS_UNCHECKED = 16
 LARGEST_GROWTH = 1e4  # between rotations; float32 must still hold the other directions beside the first
 MARGIN = 0.02  # below the smallest eigenvalue, so that no error in it makes that end grow
@@ -61,6 +61,10 @@ class _Normalised(Operator):
         return np.where(block.own(scales) > 0, image, block.own(vector))
 
 
+def vectors_for(count: int) -> int:
+    return LANES * math.ceil((count + SPARE_VECTORS) / LANES)
+
+
 def find_spectrum(
     graph: Graph, component: int, size: int, bipartite: bool, count: int, progress: Progress
 ) -> Spectrum:
@@ -68,7 +72,6 @@ def find_spectrum(
     if size == 1:
         return Spectrum([1.0], 1.0, 0.0)
     graph.engine.run(_share_scales, component, graph.heaviest)
-    width = LANES * math.ceil((count + SPARE_VECTORS) / LANES)
     graph.engine.run(_keep_scales)
     progress.stage("smallest eigenvalue")
     smallest = (
@@ -84,19 +87,20 @@ def find_spectrum(
         )
     )
     progress.stage("largest eigenvalues")
-    values, residual = _largest(graph, size, count, width, smallest.value - MARGIN, progress)
+    values, residual = _largest(graph, size, count, smallest.value - MARGIN, progress)
     return Spectrum(
         [1.0, *np.clip(values, -1, 1).tolist()], max(smallest.value, -1.0), max(residual, smallest.residual)
     )
 
 
 def _largest(
-    graph: Graph, size: int, count: int, width: int, floor: float, progress: Progress
+    graph: Graph, size: int, count: int, floor: float, progress: Progress
 ) -> tuple[np.ndarray, float]:
     """λ₂ to λ_count, and their largest residual."""
     from scipy.linalg import eigh
 
-    engine, used = graph.engine, min(width, size)
+    engine, width = graph.engine, vectors_for(count)
+    used = min(width, size)
     engine.run(_start, width, used)
     ceiling, rounds = floor + MARGIN, 0
     while True:
@@ -104,7 +108,8 @@ def _largest(
         values, vectors = (part[..., ::-1] for part in eigh((forms + forms.T) / 2, overlaps))
         residuals = np.sqrt(np.abs((vectors * (squares @ vectors)).sum(axis=0) - values**2))
         residual = float(residuals[1:count].max())
-        if (residual <= TOLERANCE and rounds >= FEWEST_ROUNDS) or rounds >= MOST_ROUNDS:
+        has_grown = rounds >= math.log(size)  # an eigenvector starts at 1/√size, too small to show
+        if (residual <= TOLERANCE and has_grown) or rounds >= MOST_ROUNDS:
             return values[1:count], residual
         ceiling = max(ceiling, min(values[-1], 1 - TOLERANCE))
         centre, radius = float(ceiling + floor) / 2, float(ceiling - floor) / 2

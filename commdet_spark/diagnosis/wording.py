@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import textwrap
 from typing import Any
 
@@ -38,7 +39,9 @@ def diagnosis_text(diagnosis: dict[str, Any]) -> str:
     else:
         rows.append(("Theorems", "give --labels to test the hypotheses of Theorems 3.3, 4.7 and 5.2"))
     rows += [("Advice", diagnosis["advice"]["reason"]), ("", diagnosis["advice"]["sdp"])]
-    needs = ", ".join(f"{method} {size / 1e9:,.2f} GB" for method, size in diagnosis["memory"].items())
+    needs = ", ".join(
+        f"{method} {math.ceil(size / 1e6):,} MB" for method, size in diagnosis["memory"].items()
+    )
     rows.append(("Memory", f"on the local engine, beside Python's own: {needs}"))
     return "\n".join(
         textwrap.fill(
@@ -90,7 +93,7 @@ def _rounds(diagnosis: dict[str, Any]) -> str:
     pair = "lambda{k} is {signal:.4f}, and the largest absolute value after it {lambda:.4f}".format_map(gap)
     if diagnosis["rounds"] is None:
         return f"no estimate, for want of a gap: {pair}"
-    return f"about {diagnosis['rounds']:,} or fewer for the protocol: {pair}"
+    return f"up to about {diagnosis['rounds']:,} for the protocol: {pair}"
 
 
 def _labels(labels: dict[str, Any]) -> str:

@@ -8,14 +8,15 @@ import numpy as np
 
 from commdet_spark.diagnosis.advice import advise
 from commdet_spark.diagnosis.degrees import clustering, degree_spread
-from commdet_spark.diagnosis.spectrum import MOST_EIGENVALUES, find_spectrum
+from commdet_spark.diagnosis.spectrum import MOST_EIGENVALUES, find_spectrum, vectors_for
 from commdet_spark.diagnosis.theory import check_theorems, expected_rounds
 from commdet_spark.engines.engine import Engine
 from commdet_spark.graph.components import find_components
 from commdet_spark.graph.graph import Graph
 from commdet_spark.limits import local_memory
 from commdet_spark.methods.protocol.driver import runs_for
-from commdet_spark.operations.workplace import open_workplace
+from commdet_spark.methods.sdp.driver import HIGHEST_RANK
+from commdet_spark.operations.workplace import Workplace, open_workplace
 from commdet_spark.options import DetectOptions, Placement
 from commdet_spark.progress import Progress
 from commdet_spark.reading import ReadOptions, Source
@@ -31,10 +32,14 @@ def run_diagnose(
         def job(engine: Engine) -> dict[str, Any]:
             given = None if labels is None else place.labels(labels)
             graph = place.load(engine, edges, reading)
-            diagnosis = _measure(graph, given, progress)
+            diagnosis = _measure(graph, given, place)
             k = diagnosis["gap"]["k"]
             has_weights = reading.multigraph or "weight" in graph.reading["columns"]
-            runs = {"averaging": 0, "protocol": runs_for(DetectOptions("protocol", k), graph.vertices)}
+            runs = {
+                "averaging": 0,
+                "protocol": runs_for(DetectOptions("protocol", k), graph.vertices),
+                "sdp": HIGHEST_RANK // 4,  # four float32 copies of V take as much as these runs would
+            }
             return diagnosis | {
                 "advice": advise(diagnosis),
                 "memory": {
@@ -48,7 +53,8 @@ def run_diagnose(
         return place.run(job, inputs)
 
 
-def _measure(graph: Graph, given: Source | None, progress: Progress) -> dict[str, Any]:
+def _measure(graph: Graph, given: Source | None, place: Workplace) -> dict[str, Any]:
+    progress = place.progress
     progress.stage("degrees")
     degrees = {"degree": degree_spread(graph, weighted=False)}
     if graph.arcs and (graph.weighted or graph.heaviest != 1):
@@ -63,6 +69,8 @@ def _measure(graph: Graph, given: Source | None, progress: Progress) -> dict[str
     largest = int(sizes.argmax())
     size, connected = int(sizes[largest]), len(sizes) == 1
     k = labels["k"] if labels and 2 < labels["k"] < min(MOST_EIGENVALUES, size) else 2
+    runs = vectors_for(k + 1) // 2  # a float32 vector takes half of what a run of the protocol does
+    place.check_memory(graph.edges, graph.vertices, graph.weighted, runs)
     spectrum = find_spectrum(graph, largest, size, bool(bipartite[largest]), k + 1, progress)
     return {
         "vertices": graph.vertices,

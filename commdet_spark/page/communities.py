@@ -10,7 +10,7 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
 
-from commdet_spark.page.style import BLUE, HALF, MUTED, SHADES, SQUARE, colour
+from commdet_spark.page.style import BLUE, HALF, INK, MUTED, SHADES, SQUARE, colour
 
 BARS = 24
 POINTS = 800
@@ -49,7 +49,7 @@ def conductance(numbers: np.ndarray, counts: np.ndarray, values: np.ndarray) -> 
         axes.set(
             xscale="log",
             xlabel="vertices",
-            xlim=(0.7 * counts[shown].min(), 12 * counts.max()),
+            xlim=(0.7 * counts[shown].min(), max(2 * counts.max(), 120)),
             ylim=(-0.03, 1.03),
         )
         axes.xaxis.set_major_formatter("{x:,.0f}")
@@ -80,7 +80,7 @@ def matrix(numbers: np.ndarray, density: np.ndarray) -> Figure:
         for (row, column), value in np.ndenumerate(density):
             is_dark = value and scale(value) > 0.5
             axes.text(
-                column, row, f"{value:.2g}", ha="center", va="center", color="white" if is_dark else MUTED
+                column, row, f"{value:.2g}", ha="center", va="center", color="white" if is_dark else INK
             )
     return figure
 
@@ -97,6 +97,7 @@ def network(numbers: np.ndarray, counts: np.ndarray, links: np.ndarray) -> Figur
     angles = np.pi - 2 * np.pi * np.argsort(order) / count
     places = np.stack([np.cos(angles), np.sin(angles)], axis=1) * (count > 1) * (0.7 if count < 5 else 1)
     between = np.triu(links, 1)
+    widest = np.clip(90 * between.max() / (between.sum() or 1), 1.5, 5)  # thin where many are alike
     for cell in np.argsort(between, axis=None)[-LINKS:]:
         one, other = divmod(cell, count)
         if between[one, other]:
@@ -106,11 +107,13 @@ def network(numbers: np.ndarray, counts: np.ndarray, links: np.ndarray) -> Figur
                 [Path.MOVETO, Path.CURVE3, Path.CURVE3],
             )
             axes.add_patch(
-                PathPatch(curve, fill=False, color=MUTED, linewidth=0.3 + 4 * share, alpha=0.2 + 0.35 * share)
+                PathPatch(
+                    curve, fill=False, color=MUTED, linewidth=0.3 + widest * share, alpha=0.2 + 0.35 * share
+                )
             )
     diameter = min(70, 680 / count)  # points
     areas = np.maximum(diameter**2 * counts / counts.max(), 16)
-    axes.scatter(*places.T, areas, _colours(count), edgecolors="white", zorder=2)
+    axes.scatter(places[:, 0], places[:, 1], areas, _colours(count), edgecolors="white", zorder=2)
     for number, place, area in zip(numbers, places, areas, strict=True):
         fits = np.sqrt(area) > 6 + 5 * len(str(number))
         away = (0, 0) if fits else place * (np.sqrt(area) / 2 + 6 + 2 * len(str(number)))

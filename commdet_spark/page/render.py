@@ -36,6 +36,7 @@ def render(name: str, summary: dict[str, Any], table: pa.Table) -> str:
         summary=summary,
         figures=_figures(summary, table),
         rows=[row | {"members": _members(row), "colour": colour(rank)} for rank, row in enumerate(rows)],
+        stages=_stages(summary),
         most_listed=LISTED,
         most_points=communities.POINTS,
         most_links=communities.LINKS,
@@ -54,13 +55,17 @@ def _figures(summary: dict[str, Any], table: pa.Table) -> dict[str, str]:
     if density.any():
         figures["matrix"] = embedded(communities.matrix, main, density)
         figures["network"] = embedded(communities.network, main, counts, links)
-    stages = [stage for stage in summary["history"] if stage["changed"]]
+    stages = _stages(summary)
     if any(changed is not None for stage in stages for changed in stage["changed"]):
         figures["convergence"] = embedded(rounds.convergence, stages)
     trace = np.atleast_2d(summary.get("trace", []))
     if trace.shape[1] > 1:
         figures["trace"] = embedded(rounds.trace, trace)
     return figures
+
+
+def _stages(summary: dict[str, Any]) -> list[dict[str, Any]]:
+    return [stage for stage in summary["history"] if stage["changed"]]
 
 
 def _members(row: dict[str, Any]) -> list[Any]:

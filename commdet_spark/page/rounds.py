@@ -40,7 +40,7 @@ def convergence(stages: list[dict[str, Any]]) -> Figure:
 def trace(values: np.ndarray) -> Figure:
     """A row of `values` is a vertex. They all tend to the mean, so their steps are drawn too, magnified."""
     figure = Figure(WIDE)
-    plain, magnified = figure.subplots(1, 2)
+    plain, magnified = figure.subplots(1, 2, width_ratios=(1, 1.8))
     steps = np.diff(values)
     resolved = np.flatnonzero(np.abs(steps).max(axis=0) > RESOLVED)
     steps = steps[:, : resolved[-1] + 1 if len(resolved) else 1]
@@ -51,7 +51,9 @@ def trace(values: np.ndarray) -> Figure:
         magnified.plot(2 + np.arange(len(step)), step, marker="." if len(step) == 1 else "", **line)
     plain.set(title="Averaging draws the values together", ylabel="value x(t)")
     magnified.set(
-        title="Rising is blue, falling is red", ylabel="x(t) − x(t−1), rescaled each round", ylim=(-2.6, 2.6)
+        title="Their direction tells the communities apart: rising is blue, falling is red",
+        ylabel="x(t) − x(t−1), rescaled",
+        ylim=(-2.6, 2.6),
     )
     for axes in (plain, magnified):
         axes.set_xlabel("round t")

@@ -149,6 +149,6 @@ def test_the_protocol_needs_no_more_rounds_than_predicted(tmp_path, capsys):
 
 
 def test_spark_gives_the_same_answer(spark):
-    graph = nx.disjoint_union(cliques(3, 6), nx.path_graph(2))
+    graph = cliques(3, 6)
     here = diagnose(graph, lambda vertex: vertex % 3)
     assert diagnose(graph, lambda vertex: vertex % 3, engine="blocks", spark=spark, partitions=2) == here

@@ -156,3 +156,10 @@ def test_the_bands_stay_apart_as_the_values_meet():
         assert len(line.get_ydata()) > 30
         assert line.get_ydata() == pytest.approx(side, abs=1e-3)
     assert lines[0].get_color() == lines[1].get_color() != lines[2].get_color()
+
+
+def test_the_programs_bound_is_shown(tmp_path):
+    summary = detect(tmp_path / "r", method="sdp").summary
+    page = Page(commdet.report(tmp_path / "r"))
+    assert {"program", "convergence"} <= page.sections
+    assert f"Upper bound{summary['upper_bound']:.7g}" in page.text
