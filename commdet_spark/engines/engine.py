@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from commdet_spark.engines.block import Letter
+from commdet_spark.engines.block import Block, Letter
 from commdet_spark.engines.journal import Journal
 
 if TYPE_CHECKING:
@@ -37,16 +37,21 @@ class Engine(ABC):
         self.blocks = 0
         self.supersteps = 0
         self.journal = Journal()
+        self._prepared: list[tuple[Step, tuple[Any, ...]]] = []
+
+    def prepare(self, step: Step, *arguments: Any) -> None:
+        """Work that sends and reports nothing needs no superstep: it runs at the start of the next."""
+        self._prepared.append((step, arguments))
 
     def run(self, step: Step, *arguments: Any) -> None:
         """A superstep whose reports nobody waits for. On Spark, several of these make one job."""
-        self.supersteps += 1
-        self.journal.perform(lambda: self._run(step, arguments), can_save=False)
+        whole = self._next(step, arguments)
+        self.journal.perform(lambda: self._run(_in_turn, whole), can_save=False)
 
     def gather(self, step: Step, *arguments: Any, ids: bool = False) -> list[Any]:
         """A superstep. Returns the blocks' reports in order. With `ids`, it may read `block.ids`."""
-        self.supersteps += 1
-        return self.journal.perform(lambda: self._gather(step, arguments, ids))
+        whole = self._next(step, arguments)
+        return self.journal.perform(lambda: self._gather(_in_turn, whole, ids))
 
     def total(self, step: Step, *arguments: Any) -> np.ndarray:
         """A superstep that reports `Block.chunk_sums`. Returns their sum, the same to the last bit anywhere."""
@@ -55,6 +60,11 @@ class Engine(ABC):
     def feed(self, parts: Any, loader: Loader) -> list[Any]:
         """Turn each part of a table into letters for the next step. Returns the parts' reports."""
         return self.journal.perform(lambda: self._feed(parts, loader), can_save=False)
+
+    def _next(self, step: Step, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+        self.supersteps += 1
+        steps, self._prepared = (*self._prepared, (step, arguments)), []
+        return steps
 
     @abstractmethod
     def divide(self, edges: int, weighted: bool) -> None:
@@ -88,3 +98,7 @@ class Engine(ABC):
 
     @abstractmethod
     def _feed(self, parts: Any, loader: Loader) -> list[Any]: ...
+
+
+def _in_turn(block: Block, *steps: tuple[Step, tuple[Any, ...]]) -> Any:
+    return [step(block, *arguments) for step, arguments in steps][-1]

@@ -54,9 +54,10 @@ class GraphFramesRounds:
         }
         # `aggregateMessages` unpersists the vertices that it is given, so it gets a view of them.
         senders = old.select("id", *messages)
+        # One struct, because a list of aggregates comes back with its first column twice.
         means = GraphFrame(self._hint(senders), edges).aggregateMessages(
-            [(F.sum(AM.msg[name]) / ONE).alias(f"mean_{name}") for name in messages],
-            sendToDst=F.struct(*(message.alias(name) for name, message in messages.items())),
+            [F.struct(*((F.sum(AM.msg[name]) / ONE).alias(name) for name in messages)).alias("mean")],
+            sendToDst=[F.struct(*(message.alias(name) for name, message in messages.items()))],
         )
         try:
             joined = old.join(self._hint(means), "id", "left").join(
@@ -135,9 +136,9 @@ def _update(run: int, first: bool) -> Iterator[Column]:
     def of_run(name: str, prefix: str = "") -> Column:
         return F.col(prefix + attribute(name, run))
 
-    previous, mean = of_run("current"), of_run("current", "mean_")
+    previous, mean = of_run("current"), of_run("current", "mean.")
     current = F.when(F.abs(mean - previous) < SAME_VALUE, previous).otherwise(mean)
-    carried = (of_run("difference", "mean_") - of_run("leak")) * of_run("scale")
+    carried = (of_run("difference", "mean.") - of_run("leak")) * of_run("scale")
     difference = current - previous if first else carried
     color = F.when(difference >= -NO_DIFFERENCE, "blue").otherwise("red")
 

@@ -70,7 +70,7 @@ def _vertices(block: Block, schema: pa.Schema) -> pa.Table:
 
 def return_to_blocks(graph: Graph, rows: DataFrame, runs: int) -> None:
     graph.engine.feed(rows, partial(_route, graph.bounds, runs))
-    graph.engine.run(_store)
+    graph.engine.prepare(_store)
 
 
 def _route(bounds: np.ndarray, runs: int, part: int, batches: Batches) -> Generator[Letter, None, None]:

@@ -45,7 +45,7 @@ def find_components(
         labels, ends = np.unique(np.concatenate([pairs for pairs, _ in reports], axis=1), return_inverse=True)
         renames = np.stack([labels, labels[roots_of_pairs(*ends.reshape(2, -1), len(labels))]])
     roots, sizes, arcs, two_sided = add_tallies(engine.gather(_count, renames))
-    engine.run(_number, roots)
+    engine.prepare(_number, roots)
     return Components(sizes, arcs, two_sided > 0 if test_bipartite else None)
 
 

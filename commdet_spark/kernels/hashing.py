@@ -35,3 +35,12 @@ def rademacher(first: int, count: int, runs: int, salt: int) -> np.ndarray:
             for run in range(word, min(runs, word + 64)):
                 signs[row, run] = 2 * np.int32((bits >> np.uint64(run - word)) & np.uint64(1)) - 1
     return signs
+
+
+@kernel
+def drawn(first: int, count: int, share: float, salt: int) -> np.ndarray:
+    """Whether each vertex from `first` on is in a sample of this share."""
+    chosen = np.empty(count, np.bool_)
+    for row in range(count):
+        chosen[row] = uniform(first + row, salt) < share
+    return chosen

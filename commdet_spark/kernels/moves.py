@@ -76,7 +76,10 @@ def move_at_once(
         if price > 0 and (1 - draw if turn else draw) < MOVING_SHARE:
             count = count_links(csr, row, labels, walls, links, seen)
             staying = links[label] - price * (masses[label] - nodes.masses[row])
-            moved[row] = best_label(links, seen, count, masses, price, label, staying)[0]
+            best = best_label(links, seen, count, masses, price, label, staying)[0]
+            # The light come to the heavy. Two heavy nodes that both joined a light one would be merged unasked.
+            if masses[best] >= nodes.masses[row]:
+                moved[row] = best
     return moved
 
 

@@ -9,9 +9,9 @@ from commdet_spark.kernels.moves import ROUNDING, Nodes, best_label, count_links
 
 @kernel
 def move_in_turn(csr: Csr, nodes: Nodes, labels: np.ndarray, order: np.ndarray, inertia: float) -> None:
-    """Move nodes until none gains more than `inertia` times its price and mass. Labels are below the node count.
+    """Move nodes until none gains. Labels are below the number of nodes.
 
-    A node is looked at again only when a neighbour leaves for another community.
+    With `inertia`, links to its own community count that much more for a node. It is looked at again only when a neighbour leaves for another community.
     """
     size = len(labels)
     masses, members = np.zeros(size), np.zeros(size, np.int32)

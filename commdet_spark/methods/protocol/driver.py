@@ -76,7 +76,7 @@ def run_protocol(
 
     signatures = engine.gather(_sign)
     labels = np.unique(np.concatenate(signatures).view(f"V{signatures[0].shape[1]}"), return_inverse=True)[1]
-    engine.run(_label, labels.ravel().astype(np.int32), np.cumsum([0, *map(len, signatures)]))
+    engine.prepare(_label, labels.ravel().astype(np.int32), np.cumsum([0, *map(len, signatures)]))
     number, color = (
         (pa.float64(), pa.string()) if runs == 1 else (pa.list_(pa.float64()), pa.list_(pa.string()))
     )

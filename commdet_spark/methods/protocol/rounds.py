@@ -22,7 +22,7 @@ class BlockRounds:
         return Sums(np.sum(changed, axis=0), np.sum(leak, axis=0), np.max(largest, axis=0), values)
 
     def finish(self) -> None:
-        self.engine.run(_finish)
+        self.engine.prepare(_finish)
 
 
 def _round(block: Block, controls: Controls, first: bool, traced: np.ndarray) -> Sums:

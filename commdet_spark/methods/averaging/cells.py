@@ -1,0 +1,99 @@
+"""Splits the graph into cells, small groups that belong together, and contracts them until the driver can go on."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from commdet_spark.engines.block import Block
+from commdet_spark.kernels.csr import Csr
+from commdet_spark.kernels.dense import transform
+from commdet_spark.kernels.lanes import LANES
+from commdet_spark.kernels.moves import Nodes, move_at_once
+from commdet_spark.methods.averaging import moving
+from commdet_spark.methods.averaging.levels import Level, compact, contract_vertices
+from commdet_spark.methods.averaging.survey import Survey
+
+FIRST_SIGNATURE = 2**31  # keys below it are vertices that start alone, and negative ones whole components
+SIGNATURE_BITS = 3 * LANES
+LEVEL_ROUNDS = 4
+
+
+def split(
+    survey: Survey,
+    resolutions: np.ndarray,
+    rounds: int,
+    rotation: np.ndarray | None = None,
+    walled: bool = False,
+) -> tuple[Level, np.ndarray]:
+    """Leave each vertex's cell in `label`. Returns the cells' level and, if `walled`, the labels that they had.
+
+    With the `rotation` of a probe, vertices start out together if their signature is the same, as in the
+    protocol's parallel runs; otherwise alone. A component whose resolution is 0 is one cell.
+    """
+    engine = survey.engine
+    survey.progress.stage("splitting")
+    planes = None if rotation is None else _planes(rotation, survey.rng())
+    keys, parts = zip(*engine.gather(_seed, resolutions > 0, planes, walled), strict=True)
+    positions = np.unique(np.concatenate(keys), return_inverse=True)[1].astype(np.int32)
+    engine.run(_number, positions, np.cumsum([0, *map(len, keys)]), walled)
+    masses = np.bincount(positions, np.concatenate(parts))
+    is_used = masses == 0  # lone vertices
+    is_used |= moving.move(survey, resolutions, masses, rounds, walled)[0] > 0
+    if not is_used.all():
+        moving.relabel(survey, np.cumsum(is_used, dtype=np.int32) - 1)
+    survey.progress.stage("merging")
+    return contract_vertices(
+        survey, int(is_used.sum()), int(survey.arcs[resolutions > 0].sum()) + len(resolutions)
+    )
+
+
+def group(level: Level, resolutions: np.ndarray, walls: np.ndarray) -> np.ndarray:
+    """Synchronous moves of a level's nodes, each starting alone. Labels run from 0 without gaps."""
+    labels, nodes = np.arange(len(level), dtype=np.int32), level.nodes(resolutions)
+    for done in range(LEVEL_ROUNDS):
+        if done % 2 == 0:
+            salt = level.survey.salt()
+        masses = np.bincount(labels, nodes.masses, len(level))
+        labels, before = (
+            np.concatenate(level.apply(_move_nodes, nodes, labels, walls, masses, salt, done % 2)),
+            labels,
+        )
+        level.survey.progress.round(changed := np.count_nonzero(labels != before))
+        if done and not changed:
+            break
+    return compact(labels)
+
+
+def _planes(rotation: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Random mixtures of the Ritz vectors; more of them than copies, so that unrelated cells seldom collide."""
+    return np.ascontiguousarray(rotation @ rng.standard_normal((len(rotation), SIGNATURE_BITS)))
+
+
+def _move_nodes(
+    csr: Csr, nodes: Nodes, labels: np.ndarray, walls: np.ndarray, masses: np.ndarray, salt: int, turn: int
+) -> np.ndarray:
+    ours = Nodes(*(column[csr.home : csr.home + len(csr.offsets) - 1] for column in nodes))
+    return move_at_once(csr, ours, labels, walls, masses, csr.home, salt, turn)
+
+
+def _seed(
+    block: Block, is_active: np.ndarray, planes: np.ndarray | None, walled: bool
+) -> tuple[np.ndarray, ...]:
+    state = block.state
+    state["wall"] = state["label"] if walled else np.zeros(block.size, np.int32)
+    keys = np.where(is_active[state["component"]], block.vertices.astype(np.int64), -1 - state["component"])
+    copies, divisors = state.pop("copies", None), state.pop("divisors", None)
+    if planes is not None:
+        signs = transform(copies, planes, np.empty((block.size, planes.shape[1]), np.float32)) > 0
+        signatures = (
+            np.pad(np.packbits(signs, axis=1), ((0, 0), (0, 8 - SIGNATURE_BITS // 8))).view("<i8").ravel()
+        )
+        keys = np.where(divisors > 0, FIRST_SIGNATURE + signatures, keys)
+    distinct, state["label"] = np.unique(keys, return_inverse=True)
+    return distinct, np.bincount(state["label"], state["mass"], len(distinct))
+
+
+def _number(block: Block, positions: np.ndarray, starts: np.ndarray, walled: bool) -> None:
+    moving.share_labels(block, positions[starts[block.number] + block.state["label"]])
+    if walled:
+        block.share("wall", block.state["wall"])

@@ -1,0 +1,153 @@
+"""Steps on the vertices' `label`: renaming it, moving vertices between labels, and scoring it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from commdet_spark.engines.block import Block
+from commdet_spark.graph.tallies import add_tallies, sum_by, tally
+from commdet_spark.kernels.moves import Nodes, move_at_once, posterior
+from commdet_spark.methods.averaging import evidence
+from commdet_spark.methods.averaging.survey import Survey, masses, steady
+from commdet_spark.scoring.structure import Totals, block_totals
+
+SETTLED = 0.001  # share of vertices that still move
+
+
+class Assessment(NamedTuple):
+    totals: Totals
+    components: np.ndarray  # of the totals' labels
+    savings: np.ndarray  # nats, per component
+
+    def modularities(self) -> np.ndarray:
+        """Of each component, as a graph of its own."""
+        volumes = np.maximum(np.bincount(self.components, self.totals.volumes), 1e-300)[self.components]
+        return np.bincount(
+            self.components, self.totals.inside / volumes - np.square(self.totals.volumes / volumes)
+        )
+
+    def fit(self, component: int) -> evidence.Fit:
+        ours = self.totals.select(self.components == component)
+        return evidence.fit(ours.volumes, ours.inside, ours.arcs.sum())
+
+
+def relabel(survey: Survey, table: np.ndarray | None) -> None:
+    """Look every label up in the table, and share the result."""
+    survey.engine.run(_relabel, table)
+
+
+def move(
+    survey: Survey, resolutions: np.ndarray, label_masses: np.ndarray, rounds: int, walled: bool = False
+) -> tuple[np.ndarray, int]:
+    """Synchronous rounds on the shared labels. If `walled`, only inside each `wall`.
+
+    Returns the labels' masses and the number of moves.
+    """
+    moves = 0
+    for done in range(rounds):
+        if done % 2 == 0:
+            salt = survey.salt()
+        reports = survey.engine.gather(
+            _move, survey.graph.heaviest, resolutions, label_masses, walled, salt, done % 2
+        )
+        labels, sums = add_tallies([sums for sums, _ in reports])
+        label_masses, changed = (
+            sum_by(labels, sums, len(label_masses)),
+            sum(changed for _, changed in reports),
+        )
+        survey.progress.round(changed)
+        moves += changed
+        if done and changed <= SETTLED * survey.graph.vertices:
+            break
+    return label_masses, moves
+
+
+def move_keeping_all(survey: Survey, resolutions: np.ndarray, label_masses: np.ndarray, rounds: int) -> None:
+    """As `move`, but undone if it empties a community."""
+    survey.engine.prepare(_copy, "label", "wall")
+    if np.count_nonzero(move(survey, resolutions, label_masses, rounds)[0]) < np.count_nonzero(label_masses):
+        survey.engine.prepare(_copy, "wall", "label")
+        relabel(survey, None)
+
+
+def assess_colours(survey: Survey, component: int, colours: int) -> Assessment:
+    """Score `colour` in one component, with the others whole."""
+    survey.engine.run(_share_colours, component, colours)
+    return assess(survey)
+
+
+def assess(survey: Survey) -> Assessment:
+    """Score the shared labels, none of which spans components. Afterwards `label` is shared."""
+    parts, components = zip(*survey.engine.gather(_assess, survey.graph.heaviest), strict=True)
+    totals = Totals.add(parts)
+    totals = totals._replace(volumes=steady(totals.volumes), inside=steady(totals.inside))
+    owners = (add_tallies(components)[1] // totals.sizes).astype(np.int32)
+    return Assessment(totals, owners, evidence.savings(survey, totals, owners))
+
+
+def rate(survey: Survey, assessment: Assessment, resolutions: np.ndarray, sharpness: float) -> None:
+    """Set `confidence` from the shared labels, in the components whose resolution is not 0."""
+    totals = assessment.totals
+    shares = masses(totals.volumes, survey.volumes[assessment.components])
+    label_masses = sum_by(totals.labels, shares, totals.labels[-1] + 1)
+    survey.engine.prepare(_rate, survey.graph.heaviest, resolutions, label_masses, sharpness)
+
+
+def share_labels(block: Block, labels: np.ndarray) -> None:
+    block.state["label"] = labels.astype(np.int32, copy=False)
+    block.share("label", block.state["label"])
+
+
+def _nodes(block: Block, resolutions: np.ndarray) -> Nodes:
+    return Nodes(block.state["mass"], block.state["degree"] * resolutions[block.state["component"]])
+
+
+def _relabel(block: Block, table: np.ndarray | None) -> None:
+    block.state.pop("level", None)
+    share_labels(block, block.state["label"] if table is None else table[block.state["label"]])
+
+
+def _move(
+    block: Block,
+    heaviest: float,
+    resolutions: np.ndarray,
+    label_masses: np.ndarray,
+    walled: bool,
+    salt: int,
+    turn: int,
+) -> tuple[tuple[np.ndarray, ...], int]:
+    labels, nodes = block.heard("label"), _nodes(block, resolutions)
+    walls = block.heard("wall") if walled else labels[:0]
+    moved = move_at_once(
+        block.csr(heaviest), nodes, labels, walls, label_masses, block.rows.first, salt, turn
+    )
+    share_labels(block, moved)
+    if walled:
+        block.share("wall", block.own(walls))
+    return tally(moved, nodes.masses), int(np.count_nonzero(moved != block.own(labels)))
+
+
+def _assess(block: Block, heaviest: float) -> tuple[Totals, tuple[np.ndarray, ...]]:
+    labels = block.heard("label")
+    block.share("label", block.state["label"])
+    totals, _ = block_totals(block, block.csr(heaviest), labels)
+    return totals, tally(block.own(labels), block.state["component"].astype(np.int64))
+
+
+def _share_colours(block: Block, component: int, colours: int) -> None:
+    components = block.state["component"]
+    block.share("label", np.where(components == component, block.state["colour"], colours + components))
+
+
+def _copy(block: Block, source: str, target: str) -> None:
+    block.state[target] = block.state[source]
+
+
+def _rate(
+    block: Block, heaviest: float, resolutions: np.ndarray, label_masses: np.ndarray, sharpness: float
+) -> None:
+    nodes = _nodes(block, resolutions)
+    chances = posterior(block.csr(heaviest), nodes, block.heard("label"), label_masses, sharpness)
+    block.state["confidence"] = np.where(nodes.prices > 0, chances, block.state["confidence"])
