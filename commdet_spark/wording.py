@@ -41,7 +41,8 @@ def evaluation_text(scores: dict[str, Any]) -> str:
     lines += [f"{name:<18}{scores[name]:.6f}" for name in names if scores.get(name) is not None]
     if values := sorted(value for value in scores["conductance"].values() if value is not None):
         lines.append(
-            f"{'conductance':<18}{values[0]:.6f} to {values[-1]:.6f}, median {values[len(values) // 2]:.6f} (--json lists all)"
+            f"{'conductance':<18}{values[0]:.6f} to {values[-1]:.6f}, "
+            f"median {values[len(values) // 2]:.6f} (--json lists all)"
         )
     lines += [f"{name} is left out: {reason}" for name, reason in scores.get("omitted", {}).items()]
     lines.append(

@@ -11,7 +11,8 @@ from commdet_spark.kernels.moves import ROUNDING, Nodes, best_label, count_links
 def move_in_turn(csr: Csr, nodes: Nodes, labels: np.ndarray, order: np.ndarray, inertia: float) -> None:
     """Move nodes until none gains. Labels are below the number of nodes.
 
-    With `inertia`, links to its own community count that much more for a node. It is looked at again only when a neighbour leaves for another community.
+    A node is looked at again only when a neighbour leaves for another community. With `inertia`, links to
+    its own community count that much more, and other communities cost that much more.
     """
     size = len(labels)
     masses, members = np.zeros(size), np.zeros(size, np.int32)
@@ -30,7 +31,7 @@ def move_in_turn(csr: Csr, nodes: Nodes, labels: np.ndarray, order: np.ndarray, 
         old, price, mass = labels[node], nodes.prices[node], nodes.masses[node]
         count = count_links(csr, node, labels, labels[:0], links, seen)
         staying = links[old] * (1 + ROUNDING + inertia) - price * (masses[old] - mass)
-        new, gain = best_label(links, seen, count, masses, price, old, staying)
+        new, gain = best_label(links, seen, count, masses, price * (1 + inertia), old, staying)
         if gain < 0 and members[old] > 1:
             vacancies -= 1
             new = vacant[vacancies]

@@ -44,7 +44,7 @@ def run_averaging(
     findings = (_from_earlier(goal, earlier) if earlier else None) or _afresh(goal)
     if findings.many is not None:
         sharpness = findings.many.fit(findings.searched.largest).sharpness
-        resolutions = findings.searched.resolutions(findings.resolution) * findings.uses_many
+        resolutions = findings.searched.vertex_resolutions(findings.resolution) * findings.uses_many
         moving.rate(goal.survey, findings.many, resolutions, sharpness)
     graph.engine.prepare(_choose, findings.first_labels, findings.uses_many)
     return Outcome(

@@ -97,9 +97,8 @@ class Findings:
         if route != "none":
             sentences.append(self._strength(component, route))
         if small := np.count_nonzero(~goal.is_main & (counts == 1)) if route != "none" or goal.k else 0:
-            sentences.append(
-                f"{counted(small, 'small component')} {'follows as a community of its' if small == 1 else 'follow as communities of their'} own."
-            )
+            follow = "follows as a community of its" if small == 1 else "follow as communities of their"
+            sentences.append(f"{counted(small, 'small component')} {follow} own.")
         return " ".join(sentences)
 
     def _shown(self) -> tuple[int, np.ndarray, str]:
@@ -121,7 +120,7 @@ class Findings:
                 f"{counted(int(counts[goal.is_main].sum()), 'main community', 'main communities')}, as asked."
             )
         if route == "none" and goal.resolution:
-            return f"Modularity at resolution {goal.resolution:g} splits nothing: each connected component is one community."
+            return f"Modularity at resolution {goal.resolution:g} splits no connected component."
         if route == "none":
             doubt = (
                 "" if self.converged else " A very weak signal may have been emerging when the search ended."
@@ -145,7 +144,10 @@ class Findings:
         bits, spectrum = self._bits(component, route), self.spectra.get(component)
         if bits * math.log(2) > SIGNIFICANT:
             per_vertex = bits / self.goal.survey.sizes[component]
-            return f"The evidence is strong: they shorten the graph's description by {bits:,.0f} bits, {per_vertex:.2f} a vertex."
+            return (
+                f"The evidence is strong: they shorten the graph's description by {bits:,.0f} bits, "
+                f"{per_vertex:.2f} a vertex."
+            )
         if spectrum is not None and spectrum.count > 1:
             return (
                 f"The structure is real but weak: an eigenvalue of {spectrum.values[1]:.3f} stands above the "

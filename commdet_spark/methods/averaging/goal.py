@@ -42,6 +42,10 @@ class Goal:
         """Whether it is quickest to hand the driver the graph as it is."""
         return self.fits_driver and bool(self.survey.arcs[self.is_active].sum() <= SMALL_ARCS)
 
+    def vertex_resolutions(self, resolution: float) -> np.ndarray:
+        """For moving single vertices. At all of a high, fitted resolution, large communities would shed them."""
+        return self.resolutions(resolution if self.resolution or self.k else min(resolution, resolution**0.5))
+
     def resolutions(self, resolution: float) -> np.ndarray:
         """Per component, for masses that are shares of the component's volume. 0 keeps a component whole."""
         survey = self.survey

@@ -20,7 +20,7 @@ CELL_ROUNDS, RESPLIT_ROUNDS, FINAL_ROUNDS = 4, 3, 3
 MOST_RECYCLES, WORTH_RECYCLING = 3, 0.002  # gain in modularity
 ROUGH = 0.05  # share of vertices that the final rounds move
 STALLED = 0.95  # share of a level's nodes that are left after grouping
-INERTIA = 0.3  # of an earlier result: a part moves only for a clear gain
+INERTIA = 0.5  # of an earlier result: a part moves only for a clear gain
 
 
 def find_many(goal: Goal, rotation: np.ndarray | None = None) -> float:
@@ -34,7 +34,7 @@ def find_many(goal: Goal, rotation: np.ndarray | None = None) -> float:
     level, node_of, resolution = _coarsen(level, goal)
     labels, resolution = _merge(level, goal, resolution)
     moving.relabel(survey, labels[node_of])
-    resolutions, masses = goal.resolutions(resolution), np.bincount(labels, level.masses)
+    resolutions, masses = goal.vertex_resolutions(resolution), np.bincount(labels, level.masses)
     if goal.k:
         moving.move_keeping_all(survey, resolutions, masses, 2 * FINAL_ROUNDS)
     elif not goal.is_small:
@@ -121,7 +121,7 @@ def _recycle(goal: Goal, resolution: float, inertia: float = 0.0) -> float:
         gain = level.contract(labels).quality(resolutions) - level.contract(walls).quality(resolutions)
     moving.relabel(survey, labels[node_of])
     if rounds:
-        moving.move(survey, resolutions, np.bincount(labels, level.masses), 2)
+        moving.move(survey, goal.vertex_resolutions(resolution), np.bincount(labels, level.masses), 2)
     return gain
 
 
