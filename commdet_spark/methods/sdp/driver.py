@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 from commdet_spark.graph.graph import Graph
 from commdet_spark.methods.outcome import Outcome
@@ -51,7 +52,7 @@ def run_sdp(graph: Graph, options: DetectOptions, progress: Progress) -> Outcome
             rank = min(2 * rank, HIGHEST_RANK)
 
     label_by_sign(engine, shares, axes)
-    details = {
+    details: dict[str, Any] = {
         "objective": ascent.objective * graph.heaviest,
         "upper_bound": bound.value * graph.heaviest,
         "gap": bound.gap,
