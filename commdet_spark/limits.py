@@ -18,11 +18,12 @@ BYTES_PER_EDGE = 50
 BYTES_PER_WEIGHTED_EDGE = 130
 BYTES_PER_VERTEX = 350
 BYTES_PER_VERTEX_AND_RUN = 64
+BYTES_PER_SDP_VERTEX = 800  # at rank 32
 
 
-def local_memory(edges: int, vertices: int, weighted: bool, runs: int = 0) -> int:
+def local_memory(edges: int, vertices: int, weighted: bool, runs: int = 0, sdp: bool = False) -> int:
     """Bytes that a job needs on the `local` engine."""
-    per_vertex = max(BYTES_PER_VERTEX, runs * BYTES_PER_VERTEX_AND_RUN)
+    per_vertex = BYTES_PER_SDP_VERTEX if sdp else max(BYTES_PER_VERTEX, runs * BYTES_PER_VERTEX_AND_RUN)
     return edges * (BYTES_PER_WEIGHTED_EDGE if weighted else BYTES_PER_EDGE) + vertices * per_vertex
 
 

@@ -72,7 +72,7 @@ class BlocksEngine(Engine):
         self._mail[0].write.parquet(folder.child("blocks").uri, compression="none")
 
     def load(self, folder: Folder) -> None:
-        mail = self.frames.cut(self.spark.read.parquet(folder.child("blocks").read_uri), eager=True)
+        mail = self.frames.restore(folder.child("blocks"))
         self.frames.release(*self._stored)
         self._mail, self._stored, self._chain = [mail], [mail], 0
 

@@ -24,7 +24,7 @@ class Checkpoints:
 
     def __init__(self, folder: Folder, identity: dict[str, Any], layout: dict[str, Any]) -> None:
         self.folder = folder
-        self.identity, self.layout = json.loads(json.dumps([identity, layout], default=int))
+        self.identity, self.layout = json.loads(json.dumps([identity, layout], default=float))
         self._latest: Folder | None = None
 
     def open(self) -> list[Any]:
@@ -40,12 +40,9 @@ class Checkpoints:
                         f"{self.folder} holds a checkpoint of another run: {', '.join(differences)} differed. "
                         "Give the same command again, or delete the checkpoint, or use another --checkpoint-dir."
                     )
-                reports = candidate.child(REPORTS).read_bytes()
-                if manifest["layout"] == self.layout and manifest["contents"] == _contents(
-                    candidate, reports
-                ):
+                if manifest["layout"] == self.layout and manifest["contents"] == _contents(candidate):
                     self._latest = candidate
-                    return wire.from_bytes(reports)
+                    return wire.from_bytes(candidate.child(REPORTS).read_bytes())
             except (OSError, ValueError, KeyError):
                 continue  # half written or damaged: computing again is always right
         return []
@@ -57,13 +54,13 @@ class Checkpoints:
 
     def save(self, reports: list[Any], holders: Sequence[Stateful]) -> None:
         """At most two exist at a time: the old one goes once the new one is whole."""
-        new, record = self.folder.child(f"{PREFIX}{len(reports):09d}"), wire.to_bytes(reports)
+        new = self.folder.child(f"{PREFIX}{len(reports):09d}")
         try:
             self.clear(keep=self._latest)
-            new.child(REPORTS).write_bytes(record)
+            new.child(REPORTS).write_bytes(wire.to_bytes(reports))
             for holder in holders:
                 holder.save(new)
-            manifest = {"identity": self.identity, "layout": self.layout, "contents": _contents(new, record)}
+            manifest = {"identity": self.identity, "layout": self.layout, "contents": _contents(new)}
             new.child(MANIFEST).write_bytes(json.dumps(manifest).encode())
             self.clear(keep=new)
         except OSError as error:
@@ -82,7 +79,10 @@ class Checkpoints:
         ]
 
 
-def _contents(checkpoint: Folder, reports: bytes) -> dict[str, Any]:
-    """Every part by name. Damage inside a part is caught by its own checksums, when it is read."""
-    parts = {name: checkpoint.child(name).names() for name in checkpoint.names() if name != MANIFEST}
-    return {"parts": parts, "reports": hashlib.sha256(reports).hexdigest()}
+def _contents(checkpoint: Folder) -> dict[str, Any]:
+    """A hash of each file, and the names in each of Spark's folders, whose pages are checked as they are read."""
+    parts = (checkpoint.child(name) for name in checkpoint.names() if name != MANIFEST)
+    return {
+        part.name: part.names() if part.is_folder() else hashlib.sha256(part.read_bytes()).hexdigest()
+        for part in parts
+    }

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import gc
+import time
 from typing import Any
 
 from pyspark import StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 
 from commdet_spark.spark.session import is_connect, is_local
+from commdet_spark.storage import Folder
 
-RELEASES_PER_SWEEP = 16
+SECONDS_PER_SWEEP = 15  # so scratch space holds at most what this long can shuffle
 
 
 class Frames:
@@ -20,7 +22,7 @@ class Frames:
         self.spark = spark
         self.level = StorageLevel.MEMORY_AND_DISK_DESER if is_local(spark) else StorageLevel.MEMORY_AND_DISK_2
         self._held: dict[int, tuple[DataFrame, Any]] = {}
-        self._releases = 0
+        self._swept = time.monotonic()
 
     def cache(self, frame: DataFrame) -> DataFrame:
         """Unlike a checkpoint, a cache keeps its partitioning under adaptive execution."""
@@ -37,14 +39,18 @@ class Frames:
         self._held[id(frame)] = frame, handle
         return frame
 
+    def restore(self, folder: Folder) -> DataFrame:
+        """Read the Parquet of a durable checkpoint, and hold it: the files will be replaced."""
+        checked = self.spark.read.option("parquet.page.verify-checksum.enabled", "true")
+        return self.cut(checked.parquet(folder.read_uri), eager=True)
+
     def release(self, *frames: DataFrame) -> None:
         """Call this only once all that derives from the frames is computed."""
         for frame in frames:
             _, handle = self._held.pop(id(frame), (None, None))
             if handle is not None:
                 handle.unpersist(False)
-        self._releases += 1
-        if self._releases % RELEASES_PER_SWEEP == 0:
+        if time.monotonic() - self._swept > SECONDS_PER_SWEEP:
             self._sweep()
 
     def close(self) -> None:
@@ -56,3 +62,4 @@ class Frames:
         gc.collect()
         if not is_connect(self.spark):
             self.spark.sparkContext._jvm.System.gc()  # type: ignore[union-attr]
+        self._swept = time.monotonic()

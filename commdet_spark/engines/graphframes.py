@@ -72,7 +72,9 @@ class GraphFramesRounds:
         return sums
 
     def finish(self) -> None:
-        vertex_rows.return_to_blocks(self.graph, self._graph_frames()[1], len(self.runs))
+        # Without edges there was no round. A resumed run that is past this point has no use for the rows.
+        rows = self.vertices if self.graph.arcs else self._graph_frames()[1]
+        vertex_rows.return_to_blocks(self.graph, rows, len(self.runs))
 
     def save(self, folder: Folder) -> None:
         if self.vertices is not None:
@@ -80,9 +82,7 @@ class GraphFramesRounds:
 
     def load(self, folder: Folder) -> None:
         if folder.child("vertices").exists():
-            self.vertices = self.frames.cut(
-                self.frames.spark.read.parquet(folder.child("vertices").read_uri), eager=True
-            )
+            self.vertices = self.frames.restore(folder.child("vertices"))
 
     def _graph_frames(self) -> tuple[DataFrame, DataFrame]:
         if self.edges is None:
@@ -109,7 +109,7 @@ class GraphFramesRounds:
     def _sums(self, vertices: DataFrame, controls: Controls) -> Sums:
         formulas = {
             "changed": "count_if({changed})",
-            "leak": "sum(long({difference} * mass))",
+            "leak": "sum(bigint({difference} * mass))",
             "largest": "max(abs({difference}))",
         }
         aggregates = [

@@ -68,7 +68,7 @@ def _vertices(block: Block, schema: pa.Schema) -> pa.Table:
     return pa.table(columns, schema=schema)
 
 
-def return_to_blocks(graph: Graph, rows: DataFrame, runs: int) -> None:
+def return_to_blocks(graph: Graph, rows: DataFrame | None, runs: int) -> None:
     graph.engine.feed(rows, partial(_route, graph.bounds, runs))
     graph.engine.prepare(_store)
 

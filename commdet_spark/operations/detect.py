@@ -122,6 +122,7 @@ def _run_method(graph: Graph, place: Workplace, options: DetectOptions, before: 
     if options.method == "sdp":
         from commdet_spark.methods.sdp.driver import run_sdp
 
+        place.check_memory(graph.edges, graph.vertices, graph.weighted, sdp=True)
         return run_sdp(graph, options, place.progress)
     from commdet_spark.methods.protocol.driver import run_protocol, runs_for
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,6 @@ from commdet_spark.graph.components import find_components
 from commdet_spark.graph.graph import Graph
 from commdet_spark.limits import local_memory
 from commdet_spark.methods.protocol.driver import runs_for
-from commdet_spark.methods.sdp.driver import HIGHEST_RANK
 from commdet_spark.operations.workplace import Workplace, open_workplace
 from commdet_spark.options import DetectOptions, Placement
 from commdet_spark.progress import Progress
@@ -35,17 +35,11 @@ def run_diagnose(
             diagnosis = _measure(graph, given, place)
             k = diagnosis["gap"]["k"]
             has_weights = reading.multigraph or "weight" in graph.reading["columns"]
-            runs = {
-                "averaging": 0,
-                "protocol": runs_for(DetectOptions("protocol", k), graph.vertices),
-                "sdp": HIGHEST_RANK // 4,  # four float32 copies of V take as much as these runs would
-            }
+            memory = partial(local_memory, graph.edges, graph.vertices, has_weights)
+            runs = runs_for(DetectOptions("protocol", k), graph.vertices)
             return diagnosis | {
                 "advice": advise(diagnosis),
-                "memory": {
-                    method: local_memory(graph.edges, graph.vertices, has_weights, count)
-                    for method, count in runs.items()
-                },
+                "memory": {"averaging": memory(), "protocol": memory(runs), "sdp": memory(sdp=True)},
                 "engine": place.engine,
                 "seconds": round(progress.seconds, 3),
             }

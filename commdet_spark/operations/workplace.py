@@ -87,9 +87,9 @@ class Workplace:
     def labels(self, labels: Any) -> Source:
         return self._fetch(open_labels(labels, self._reader(labels)))
 
-    def check_memory(self, edges: int, vertices: int, weighted: bool, runs: int = 0) -> None:
+    def check_memory(self, edges: int, vertices: int, weighted: bool, runs: int = 0, sdp: bool = False) -> None:
         if self.engine == "local":
-            limits.check_local_memory(limits.local_memory(edges, vertices, weighted, runs))
+            limits.check_local_memory(limits.local_memory(edges, vertices, weighted, runs, sdp))
 
     def _reader(self, data: Any) -> SparkSession | None:
         return spark_session_of(data) if self.engine == "local" else self.spark

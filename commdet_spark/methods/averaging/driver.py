@@ -32,7 +32,8 @@ from commdet_spark.progress import Progress
 PROBED_SHARE = 0.1  # of the vertices with edges
 MOST_COPIES = 4 * LANES
 FAINT = 3.0  # nats saved per vertex
-DRIFT = 0.02  # an earlier result is given up if it leaves modularity this much lower than it was
+# An earlier result is given up if mending it gains this much modularity, or leaves this share less than it had.
+FAR_OFF, DRIFT = 0.1, 0.02
 
 
 def run_averaging(
@@ -65,7 +66,8 @@ def _from_earlier(goal: Goal, earlier: dict[str, Any]) -> Findings | None:
     if not (is_alike and earlier.get("route") == "many" and goal.is_active.any()):
         return None
     findings = Findings(goal, is_refreshed=True)
-    refresh(goal, earlier["resolution"], earlier["communities"])
+    if refresh(goal, earlier["resolution"], earlier["communities"]) > FAR_OFF:
+        return None
     many = findings.add_many(goal, earlier["resolution"], moving.assess(goal.survey))
     return (
         findings

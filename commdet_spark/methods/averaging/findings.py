@@ -44,7 +44,7 @@ class Findings:
             return np.zeros(len(self.colours), bool)
         is_vouched = np.full(len(self.colours), bool(goal.resolution or goal.k))
         if goal.is_tiny:
-            is_vouched |= self.many.modularities() > 1e-9
+            is_vouched |= self.many.beats_chance()
         is_vouched[[component for component, spectrum in self.spectra.items() if spectrum.is_full]] = True
         has_few = self.few_counts >= (goal.k or 2)
         is_better = self.many.savings > np.where(

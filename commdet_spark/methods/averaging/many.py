@@ -48,10 +48,10 @@ def find_many(goal: Goal, rotation: np.ndarray | None = None) -> float:
     return resolution
 
 
-def refresh(goal: Goal, resolution: float, earlier_communities: int) -> None:
-    """Start from the labels in `earlier`. New vertices start alone."""
+def refresh(goal: Goal, resolution: float, earlier_communities: int) -> float:
+    """Start from the labels in `earlier`. New vertices start alone. Returns the gain in modularity."""
     goal.survey.engine.prepare(_recall, earlier_communities)
-    _recycle(goal, resolution, INERTIA)
+    return _recycle(goal, resolution, INERTIA)
 
 
 def _merge(level: Level, goal: Goal, resolution: float) -> tuple[np.ndarray, float]:

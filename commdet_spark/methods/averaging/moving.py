@@ -21,12 +21,11 @@ class Assessment(NamedTuple):
     components: np.ndarray  # of the totals' labels
     savings: np.ndarray  # nats, per component
 
-    def modularities(self) -> np.ndarray:
-        """Of each component, as a graph of its own."""
-        volumes = np.maximum(np.bincount(self.components, self.totals.volumes), 1e-300)[self.components]
-        return np.bincount(
-            self.components, self.totals.inside / volumes - np.square(self.totals.volumes / volumes)
-        )
+    def beats_chance(self) -> np.ndarray:
+        """Whether a community in each component keeps more of its weight than its share of the volume."""
+        volumes, inside = self.totals.volumes, self.totals.inside
+        whole = np.bincount(self.components, volumes)[self.components]
+        return np.bincount(self.components, inside * whole > volumes**2 * (1 + 1e-6)) > 0
 
     def fit(self, component: int) -> evidence.Fit:
         ours = self.totals.select(self.components == component)

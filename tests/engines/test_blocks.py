@@ -1,0 +1,110 @@
+import gc
+import os
+import pickle
+import time
+from contextlib import closing
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from commdet_spark import InputError, detect
+from commdet_spark.engines import wire
+from commdet_spark.engines.blocks import BlocksEngine
+from commdet_spark.engines.placement import partition_keys
+from commdet_spark.graph.build import build_graph
+from commdet_spark.progress import Progress
+from commdet_spark.reading import ReadOptions, open_edges
+from tests.graphs import edge_table, rows
+
+EDGES = edge_table(nx.barbell_graph(5, 0).edges)
+
+
+def persisted(spark):
+    return set(spark.sparkContext._jsc.getPersistentRDDs().keySet())
+
+
+def scratch_files(spark):
+    folders = spark._jvm.org.apache.spark.SparkEnv.get().blockManager().diskBlockManager().localDirsString()
+    return {Path(root, name) for folder in folders for root, _, names in os.walk(folder) for name in names}
+
+
+def test_values_cross_the_wire_in_any_order():
+    large = np.arange(wire.CELL_BYTES // 3)
+    batches = [*wire.encode(0, 2, {"large": large}), *wire.encode(0, 1, ("text", pa.array(["é"])))]
+    first, second = wire.decode(pa.Table.from_batches(batches[::-1]))
+    assert first == ("text", pa.array(["é"]))
+    np.testing.assert_array_equal(second["large"], large)
+
+
+def test_stored_bytes_cannot_name_code():
+    with pytest.raises(pickle.UnpicklingError):
+        wire.from_bytes(pickle.dumps(os.getcwd))
+
+
+def test_each_block_has_a_partition_of_its_own(spark):
+    keys = partition_keys(12)
+    placed = spark.createDataFrame([(key,) for key in keys], "key int").repartition(12, "key")
+    assert dict(placed.selectExpr("key", "spark_partition_id()").collect()) == {
+        key: at for at, key in enumerate(keys)
+    }
+
+
+@pytest.mark.parametrize("adaptive", ["false", "true"])
+def test_a_superstep_shuffles_the_mail_and_never_the_graph(spark, adaptive):
+    session = spark.newSession()
+    session.conf.set("spark.sql.adaptive.enabled", adaptive)
+    session.conf.set("spark.sql.shuffle.partitions", "200")
+    with closing(BlocksEngine(session, 3)) as engine:
+        build_graph(engine, open_edges(EDGES, ReadOptions(), session))
+        plan = (
+            engine.export(len, pa.schema({"x": pa.int64()}))._jdf.queryExecution().executedPlan().toString()
+        )
+    above_graph, _, _ = plan.partition("InMemoryTableScan")
+    assert "FlatMapCoGroupsInArrow" in above_graph
+    assert "Exchange" not in above_graph
+
+
+@pytest.mark.parametrize("options", [{}, {"method": "protocol", "rounds": 3}], ids=["blocks", "graphframes"])
+def test_a_released_result_leaves_nothing_behind(spark, options):
+    frame = spark.createDataFrame(EDGES).cache()
+    frame.count()
+    held, files, settings = persisted(spark), scratch_files(spark), spark.conf.getAll
+    with detect(frame, partitions=2, **options) as result:
+        assert result.labels.count() == 10
+        assert len(persisted(spark) - held) == 1
+    assert persisted(spark) <= held
+    assert spark.conf.getAll == settings
+    assert frame.storageLevel.useMemory
+    for _ in range(100):  # Spark's cleaner works on a thread of its own
+        if scratch_files(spark) <= files:
+            break
+        gc.collect()
+        time.sleep(0.1)
+    assert scratch_files(spark) <= files
+    frame.unpersist()
+
+
+def test_a_failed_run_leaves_nothing_behind(spark):
+    held = persisted(spark)
+    with pytest.raises(InputError, match="1 row with"):
+        detect(spark.createDataFrame([(1, 2), (None, 3)], "src long, dst long"))
+    assert persisted(spark) <= held
+
+
+def test_a_run_starts_over_when_every_copy_of_its_state_is_lost(spark, monkeypatch):
+    options = {"method": "protocol", "rounds": 3}
+    expected, held, lost = rows(detect(EDGES, **options)), persisted(spark), []
+
+    def lose_all(progress, changed=None):
+        if not lost:
+            lost.extend(persisted(spark) - held)
+            for rdd in lost:
+                spark._jvm.org.apache.spark.SparkEnv.get().blockManager().removeRdd(rdd)
+
+    monkeypatch.setattr(Progress, "round", lose_all)
+    result = detect(EDGES, engine="blocks", spark=spark, **options)
+    assert any("attempt 2" in stage["stage"] for stage in result.summary["history"])
+    assert rows(result) == expected
