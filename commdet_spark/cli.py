@@ -19,7 +19,7 @@ from commdet_spark.progress import Progress
 
 def main(arguments: Sequence[str] | None = None, submitted: bool = False) -> int:
     given = make_parser().parse_args(arguments)
-    given.submitted = submitted
+    given.submitted, given.ends_process = submitted, arguments is None
     try:
         print(COMMANDS[given.command](given), flush=True)
     except CommdetError as error:
@@ -45,7 +45,9 @@ def _gather(kind: Any, given: argparse.Namespace) -> Any:
 
 
 def _setting(given: argparse.Namespace) -> tuple[Any, Placement, Progress]:
-    placement, progress = _gather(Placement, given), Progress(not given.quiet)
+    # spark-submit pours a script's stderr into its stdout, where progress would spoil the JSON.
+    is_quiet = given.quiet or given.submitted and getattr(given, "json", False)
+    placement, progress = _gather(Placement, given), Progress(not is_quiet)
     from commdet_spark.reading import ReadOptions
 
     return _gather(ReadOptions, given), placement, progress

@@ -59,6 +59,7 @@ class Placement:
     partitions: int | None = None
     jars: str | None = None
     spark: Any = None
+    ends_process: bool = False  # so a JVM that we start serves nobody else
     submitted: bool = False  # through spark-submit, which passes a script no master and no session
 
     def __post_init__(self) -> None:

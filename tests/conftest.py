@@ -3,10 +3,13 @@ import pytest
 
 @pytest.fixture(scope="session")
 def spark():
-    """One real session, with the GraphFrames jar, for all the tests that need one."""
+    """One real session, with the GraphFrames jar, for all the tests that need one.
+
+    Its JVM options are those for short jobs, which every test is.
+    """
     from commdet_spark.spark.session import spark_session
 
-    with spark_session(master="local[2]", graphframes=True) as session:
+    with spark_session(master="local[2]", graphframes=True, carrier=True) as session:
         yield session
 
 

@@ -19,11 +19,13 @@ from commdet_spark.engines import executor, wire
 from commdet_spark.engines.engine import Engine, Loader, Step
 from commdet_spark.engines.frames import Frames
 from commdet_spark.engines.placement import block_count, partition_keys
+from commdet_spark.spark.session import is_local
 
 if TYPE_CHECKING:
     from commdet_spark.storage import Folder
 
-LONGEST_CHAIN = 8  # supersteps in one job; planning time grows faster than the chain
+LONGEST_CHAIN = 4  # supersteps in one job, whose shuffle files all exist at once
+CHAINED_EDGES = 500_000  # on one machine, a larger graph gains more from recycling those files at once
 
 
 class BlocksEngine(Engine):
@@ -37,6 +39,7 @@ class BlocksEngine(Engine):
         self._mail: list[DataFrame] = []  # the next step's input
         self._stored: list[DataFrame] = []  # what `_mail` is computed from
         self._chain = 0
+        self._longest_chain = LONGEST_CHAIN
         self._feeds = 0
         self._keys: list[int] = []
         self._key_of_block: Column
@@ -45,6 +48,8 @@ class BlocksEngine(Engine):
 
     def divide(self, edges: int, weighted: bool) -> None:
         self.blocks = self.partitions or block_count(self.spark, edges, weighted)
+        if is_local(self.spark) and edges > CHAINED_EDGES:
+            self._longest_chain = 1
         self._keys = partition_keys(self.blocks)
         self._key_of_block = F.expr(f"array({', '.join(map(str, self._keys))})[pmod(to, {self.blocks})]")
         # Until there is a graph, an empty letter makes sure that every block runs.
@@ -84,7 +89,7 @@ class BlocksEngine(Engine):
 
     def _run(self, step: Step, arguments: tuple[Any, ...]) -> None:
         self._chain += 1
-        if self._chain == LONGEST_CHAIN:
+        if self._chain == self._longest_chain:
             self._gather(step, arguments, False)
         else:
             self._mail = [self._step(step, arguments).where("to >= 0")]
@@ -103,8 +108,8 @@ class BlocksEngine(Engine):
         return _reports(output)
 
     def _settle(self, output: DataFrame) -> list[Any]:
-        output = self.frames.cut(output)
-        reports = _reports(output)
+        with self.frames.computing(output) as output:
+            reports = _reports(output)
         self.frames.release(*self._stored)
         self._mail, self._stored, self._chain = [output.where("to >= 0")], [output], 0
         return reports

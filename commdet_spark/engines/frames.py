@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import gc
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
+from py4j.protocol import Py4JError
 from pyspark import StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 
 from commdet_spark.spark.session import is_connect, is_local
 from commdet_spark.storage import Folder
 
-SECONDS_PER_SWEEP = 15  # so scratch space holds at most what this long can shuffle
+SECONDS_PER_SWEEP = 60
+PY4J_LAG_SECONDS = 1.2  # Py4J tells the JVM of dropped handles once a second
 
 
 class Frames:
@@ -39,6 +44,16 @@ class Frames:
         self._held[id(frame)] = frame, handle
         return frame
 
+    @contextmanager
+    def computing(self, frame: DataFrame) -> Iterator[DataFrame]:
+        """`cut` a frame whose first action is in this block, and then delete the shuffle files that it took."""
+        frame = self.cut(frame)
+        _, handle = self._held[id(frame)]
+        lineage = None if handle is None else handle.dependencies().head().rdd()
+        yield frame
+        if lineage is not None:
+            lineage.cleanShuffleDependencies(False)
+
     def restore(self, folder: Folder) -> DataFrame:
         """Read the Parquet of a durable checkpoint, and hold it: the files will be replaced."""
         checked = self.spark.read.option("parquet.page.verify-checksum.enabled", "true")
@@ -58,8 +73,15 @@ class Frames:
         self._sweep()
 
     def _sweep(self) -> None:
-        """Spark deletes shuffle files and broadcasts only when the driver's JVM collects their handles."""
-        gc.collect()
-        if not is_connect(self.spark):
-            self.spark.sparkContext._jvm.System.gc()  # type: ignore[union-attr]
         self._swept = time.monotonic()
+        threading.Thread(target=_collect_garbage, args=(self.spark,), daemon=True).start()
+
+
+def _collect_garbage(spark: SparkSession) -> None:
+    """Spark deletes broadcasts, and the other shuffle files, only when the driver's JVM collects their handles."""
+    for _ in range(2):  # the caller may hold some for a moment longer
+        gc.collect()
+        time.sleep(PY4J_LAG_SECONDS)
+        if not is_connect(spark) and spark.sparkContext._jsc is not None:
+            with suppress(Py4JError, OSError):  # the session may stop meanwhile
+                spark.sparkContext._jvm.System.gc()  # type: ignore[union-attr]

@@ -59,15 +59,13 @@ class GraphFramesRounds:
             [F.struct(*((F.sum(AM.msg[name]) / ONE).alias(name) for name in messages)).alias("mean")],
             sendToDst=[F.struct(*(message.alias(name) for name, message in messages.items()))],
         )
-        try:
-            joined = old.join(self._hint(means), "id", "left").join(
-                self._frame(controls), "component", "left"
-            )
-            updates = (column for run in self.runs for column in _update(run, first))
-            self.vertices = self.frames.cut(joined.select("id", "component", "mass", *updates))
-            sums = self._sums(self.vertices, controls)
-        finally:
-            means.unpersist()
+        joined = old.join(self._hint(means), "id", "left").join(self._frame(controls), "component", "left")
+        updates = (column for run in self.runs for column in _update(run, first))
+        with self.frames.computing(joined.select("id", "component", "mass", *updates)) as self.vertices:
+            try:
+                sums = self._sums(self.vertices, controls)
+            finally:
+                means.unpersist()
         self.frames.release(old)
         return sums
 

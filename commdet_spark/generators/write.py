@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
-import numba
 import pyarrow as pa
 
 from commdet_spark.generators.model import Model
+from commdet_spark.machine import cores
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -45,7 +45,7 @@ def write_model(model: Model, destination: Destination, spark: SparkSession | No
 
 def _map_locally(make: MakeChunk, chunks: int) -> Iterator[pa.Table]:
     """The chunks in order, never more than one a thread ahead of the writer."""
-    threads = numba.config.NUMBA_NUM_THREADS
+    threads = cores()
     pending: deque[Future[pa.Table]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for chunk in range(chunks):

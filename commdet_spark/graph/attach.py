@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from commdet_spark.arrays import to_numpy
+from commdet_spark.arrays import to_arrow, to_numpy
 from commdet_spark.engines.block import Block, Letter
 from commdet_spark.errors import InputError
 from commdet_spark.graph import ids as id_columns
@@ -73,7 +73,7 @@ def _route(
 def _integers_among(text: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     """The ids that are an int64 as it is written, and where they stand."""
     shaped = to_numpy(pc.indices_nonzero(pc.match_substring_regex(text, r"^(0|-?[1-9][0-9]{0,18})$")))
-    candidates = id_columns.take(text, shaped)
+    candidates = text.take(to_arrow(shaped))
     wrapped = candidates.cast(pa.decimal128(19)).cast(pa.int64(), safe=False)
     fits = to_numpy(pc.indices_nonzero(pc.equal(wrapped.cast(text.type), candidates)))
     is_integer = np.zeros(len(text), bool)

@@ -22,6 +22,6 @@ def fingerprint(rows: Rows, ids: Ids) -> int:
         text = memoryview(names.buffers()[2])[: lengths.sum()]
         digest = hashlib.sha256(str(rows.first + start).encode())
         for part in (np.diff(offsets), rows.columns[arcs], rows.weights[arcs], lengths, text):
-            digest.update(part)
+            digest.update(np.asarray(part).data)
         total += int.from_bytes(digest.digest()[:8])
     return total

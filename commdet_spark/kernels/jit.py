@@ -10,7 +10,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compile once, to disk. No `fastmath`: reordered sums would make labels depend on partitioning."""
-    return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    options = {"nogil": True, "error_model": "numpy"}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # neither the package's folder, the user's cache nor NUMBA_CACHE_DIR is writable
+        return numba.njit(**options)(function)
 
 
 def inlined(function: Function) -> Function:

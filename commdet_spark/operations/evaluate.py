@@ -40,7 +40,7 @@ def run_evaluate(
                 None if math.isnan(value) else value for value in totals.conductance()[:count].tolist()
             ]
             by_weight = _share_of(totals.inside, totals.volumes)
-            scores = {
+            scores: dict[str, Any] = {
                 "vertices": graph.listed_vertices,
                 "edges": graph.edges,
                 "communities": count,

@@ -87,7 +87,9 @@ class Workplace:
     def labels(self, labels: Any) -> Source:
         return self._fetch(open_labels(labels, self._reader(labels)))
 
-    def check_memory(self, edges: int, vertices: int, weighted: bool, runs: int = 0, sdp: bool = False) -> None:
+    def check_memory(
+        self, edges: int, vertices: int, weighted: bool, runs: int = 0, sdp: bool = False
+    ) -> None:
         if self.engine == "local":
             limits.check_local_memory(limits.local_memory(edges, vertices, weighted, runs, sdp))
 
@@ -137,6 +139,7 @@ def open_workplace(
             graphframes=engine == "graphframes",
             jars=placement.jars,
             keep=keep,
+            carrier=placement.ends_process and engine == "blocks",
         ) as spark:
             yield Workplace(engine, spark, placement.partitions, progress)
 

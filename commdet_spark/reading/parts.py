@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import os
+from commdet_spark.machine import cores
 
 BATCH_ROWS = 1 << 20
 _SMALL_ROWS = 200_000
@@ -11,5 +11,4 @@ _PART_ROWS = 8 << 20
 
 def rows_per_part(rows: int) -> int:
     """A part for each core, unless the input is small or the parts would be huge."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(max(-(-rows // cores), _SMALL_ROWS // 2), _PART_ROWS) if rows > _SMALL_ROWS else _SMALL_ROWS
+    return min(max(-(-rows // cores()), _SMALL_ROWS // 2), _PART_ROWS) if rows > _SMALL_ROWS else _SMALL_ROWS

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 
-import psutil
+from commdet_spark.machine import memory
 
 EVERYWHERE = {
     # We draw our own progress bar.
@@ -13,10 +13,19 @@ EVERYWHERE = {
     # Waiting for the executor that holds a block costs more than fetching the block.
     "spark.locality.wait": "0s",
 }
+# Every superstep frees and allocates the same large buffers. glibc would return them to the system each time.
+REUSE_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(1 << 28), "MALLOC_TRIM_THRESHOLD_": str(1 << 29)}
+# For a JVM that only carries blocks and ends with the job. It mostly copies bytes, so the optimising compiler
+# and a concurrent collector would only take cores from the work.
+CARRIER_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseParallelGC"
 LOCAL = {
     "spark.ui.enabled": "false",
     # No network is crossed, and packed floats hardly shrink.
     "spark.shuffle.compress": "false",
+    "spark.shuffle.checksum.enabled": "false",
+    # With few partitions Spark would write each shuffle twice: a file per reducer, then one of them all.
+    "spark.shuffle.sort.bypassMergeThreshold": "0",
+    **{f"spark.executorEnv.{name}": value for name, value in REUSE_MEMORY.items()},
 }
 LOOPBACK = {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
 # Spark 4.1 and later; 4.0 ignores these. A socket's path must be short, which TMPDIR need not be.
@@ -30,7 +39,7 @@ UNIX_SOCKETS = {
 
 def local_heap() -> str:
     """A third of the memory: the Python workers, which hold the arrays, need the rest."""
-    return f"{max(1024, psutil.virtual_memory().total // 3 >> 20)}m"
+    return f"{max(1024, memory() // 3 >> 20)}m"
 
 
 def is_local_master(master: str) -> bool:
@@ -51,4 +60,5 @@ def missing_defaults(master: str, user: Mapping[str, str]) -> dict[str, str]:
     has_tmp = os.name == "posix" and (local or master.startswith("spark://"))
     if has_tmp and untouched(UNIX_SOCKETS, "PYSPARK_UDS_MODE"):
         defaults |= UNIX_SOCKETS
-    return {key: value for key, value in defaults.items() if key not in user}
+    variables = {f"spark.executorEnv.{name}" for name in os.environ}
+    return {key: value for key, value in defaults.items() if key not in user and key not in variables}

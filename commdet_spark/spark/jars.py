@@ -34,7 +34,10 @@ def verify_graphframes(context: SparkContext) -> None:
     jvm: Any = context._jvm
     loader = jvm.Thread.currentThread().getContextClassLoader()
     wanted = version("graphframes-py")
-    remedy = f"start Spark with `--packages {jar_coordinates()}`, or with the jars from scripts/fetch-jars."
+    remedy = (
+        f"start Spark with `--packages {jar_coordinates()}` or the jars from scripts/fetch-jars, "
+        "or use `--engine blocks`."
+    )
     for name in CLASSES:
         try:
             found = loader.loadClass(name).getPackage().getImplementationVersion()

@@ -19,18 +19,20 @@ from pyspark.find_spark_home import _find_spark_home
 from pyspark.java_gateway import launch_gateway
 
 from commdet_spark.errors import SetupError
-from commdet_spark.spark.defaults import EVERYWHERE, is_local_master, local_heap
+from commdet_spark.spark.defaults import CARRIER_JVM, EVERYWHERE, REUSE_MEMORY, is_local_master, local_heap
 from commdet_spark.spark.jars import jar_coordinates, jars_in
 
 JAVA_REMEDY = "install Java 17 or later and set JAVA_HOME, or run `scripts/setup java`."
 PROGRESS = "spark.ui.showConsoleProgress"
+JAVA_OPTIONS = "spark.driver.extraJavaOptions"
+JAVA_VARIABLES = {"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS", "SPARK_SUBMIT_OPTS"}
 STARTED = "commdet: the JVM has started"
 
 
-def ensure_jvm(master: str | None, graphframes: bool, jars: str | None) -> None:
+def ensure_jvm(master: str | None, graphframes: bool, jars: str | None, carrier: bool) -> None:
     """Attach to the JVM of spark-submit or of an earlier session, or else start one."""
     if SparkContext._gateway is None and "PYSPARK_GATEWAY_PORT" not in os.environ:
-        _launch(_launch_environment(master, graphframes, jars))
+        _launch(_launch_environment(master, graphframes, jars, carrier))
     SparkContext._ensure_initialized()
     _quieten(SparkContext._jvm)
 
@@ -49,6 +51,7 @@ def _user_settings(arguments: list[str], spark_home: str) -> dict[str, str]:
     parser.add_argument("--master", dest="spark.master")
     parser.add_argument("--jars", dest="spark.jars")
     parser.add_argument("--packages", dest="spark.jars.packages")
+    parser.add_argument("--driver-java-options", dest=JAVA_OPTIONS)
     given = vars(parser.parse_known_args(arguments)[0])
     folder = Path(os.environ.get("SPARK_CONF_DIR", f"{spark_home}/conf"))
     file = given.pop("properties_file") or folder / "spark-defaults.conf"
@@ -58,7 +61,9 @@ def _user_settings(arguments: list[str], spark_home: str) -> dict[str, str]:
     return settings | {key: value for key, value in given.items() if value}
 
 
-def _launch_environment(master: str | None, graphframes: bool, jars: str | None) -> dict[str, str]:
+def _launch_environment(
+    master: str | None, graphframes: bool, jars: str | None, carrier: bool
+) -> dict[str, str]:
     spark_home = _find_spark_home()
     arguments = shlex.split(os.environ.get("PYSPARK_SUBMIT_ARGS", ""))
     arguments = [argument for argument in arguments if argument != "pyspark-shell"]
@@ -67,6 +72,13 @@ def _launch_environment(master: str | None, graphframes: bool, jars: str | None)
         arguments += ["--master", master]
     if PROGRESS not in user:  # Spark would turn it on, and we would take that for the user's wish.
         arguments += ["--conf", f"{PROGRESS}={EVERYWHERE[PROGRESS]}"]
+
+    is_local = is_local_master(master or user["spark.master"])
+    tunes_java = (
+        user.keys() & {JAVA_OPTIONS, "spark.driver.defaultJavaOptions"} or os.environ.keys() & JAVA_VARIABLES
+    )
+    if carrier and is_local and not tunes_java:
+        arguments += ["--conf", f"{JAVA_OPTIONS}={CARRIER_JVM}"]
 
     def extend(option: str, key: str, additions: list[str]) -> None:
         arguments.extend([option, ",".join(filter(None, [user.get(key), *additions]))])
@@ -80,7 +92,9 @@ def _launch_environment(master: str | None, graphframes: bool, jars: str | None)
 
     environment = {"SPARK_HOME": spark_home, "PYSPARK_SUBMIT_ARGS": shlex.join([*arguments, "pyspark-shell"])}
     heap_is_set = os.environ.keys() & {"SPARK_DRIVER_MEMORY", "SPARK_MEM"}
-    if is_local_master(master or user["spark.master"]) and not heap_is_set:
+    if is_local:
+        environment |= {name: value for name, value in REUSE_MEMORY.items() if name not in os.environ}
+    if is_local and not heap_is_set:
         # Spark ranks this variable below spark.driver.memory, wherever that is set.
         environment["SPARK_DRIVER_MEMORY"] = local_heap()
     return environment | java_environment()

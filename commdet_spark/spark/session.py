@@ -43,12 +43,14 @@ def spark_session(
     graphframes: bool = False,
     jars: str | None = None,
     keep: bool = False,
+    carrier: bool = False,
 ) -> Iterator[SparkSession]:
     """Yield the given or active session untouched, or start one and, unless `keep`, stop it afterwards.
 
     `master` is a Spark master URL, or `sc://host:port` for Spark Connect. With `graphframes` the session
     is checked for the jar. A JVM that we start takes it from the folder `jars` (or $COMMDET_JARS), or
-    else from Maven Central; a JVM that is already running must have been started with it.
+    else from Maven Central; a JVM that is already running must have been started with it. A `carrier`
+    JVM is tuned to run nothing but the `blocks` engine.
     """
     spark = given or _active_session()
     with ExitStack() as cleanup:
@@ -58,7 +60,7 @@ def spark_session(
                 cleanup.callback(os.environ.pop, "SPARK_CONNECT_MODE_ENABLED", None)
                 spark = _connect(address)
             else:
-                spark = _start(master, graphframes, jars or os.environ.get("COMMDET_JARS"))
+                spark = _start(master, graphframes, jars or os.environ.get("COMMDET_JARS"), carrier)
             cleanup.callback(spark.stop)
             if spark.conf.get(PARTITIONS, None) is None:
                 spark.conf.set(PARTITIONS, cores(spark))
@@ -110,12 +112,12 @@ def _active_session() -> SparkSession | None:
     return None
 
 
-def _start(master: str | None, graphframes: bool, jars: str | None) -> SparkSession:
+def _start(master: str | None, graphframes: bool, jars: str | None, carrier: bool) -> SparkSession:
     if "SPARK_REMOTE" in os.environ:
         raise SetupError("SPARK_REMOTE is set: unset it, or give no master and make it sc://HOST:PORT.")
     if master is not None:
         _check_master(master)
-    ensure_jvm(master, graphframes, jars)
+    ensure_jvm(master, graphframes, jars, carrier)
     conf = SparkConf()  # The JVM has merged every source of the user's settings into this.
     user = dict(conf.getAll())
     master = master or user.get("spark.master", "local[*]")

@@ -65,6 +65,10 @@ def _read_part(file: Folder) -> pa.Table:
     data = pa.BufferReader(file.read_bytes())
     if file.name.endswith(".parquet"):
         return pq.ParquetFile(data).read()
-    table = pacsv.read_csv(data, parse_options=pacsv.ParseOptions(newlines_in_values=True))
+    table = pacsv.read_csv(
+        data,
+        parse_options=pacsv.ParseOptions(newlines_in_values=True),
+        convert_options=pacsv.ConvertOptions(column_types={"members": pa.string()}),  # 007 is not 7
+    )
     columns = [unguard_formulas(column) if column.type == pa.string() else column for column in table.columns]
     return pa.table(columns, names=table.column_names)

@@ -10,6 +10,7 @@ import pytest
 from pyspark.find_spark_home import _find_spark_home
 
 from commdet_spark import detect
+from commdet_spark.spark.defaults import CARRIER_JVM
 from commdet_spark.spark.jvm import java_environment
 from tests.graphs import planted, rows
 
@@ -20,6 +21,7 @@ def server(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     command = [Path(_find_spark_home(), "bin/spark-submit"), "--master", "local[2]"]
+    command += ["--driver-java-options", CARRIER_JVM]
     command += ["--class", "org.apache.spark.sql.connect.service.SparkConnectServer"]
     for setting in (
         "connect.grpc.binding.address=127.0.0.1",

@@ -13,6 +13,7 @@ import pytest
 from pyspark.find_spark_home import _find_spark_home
 
 from commdet_spark import detect, evaluate
+from commdet_spark.spark.defaults import CARRIER_JVM
 from commdet_spark.spark.jars import jar_coordinates
 from commdet_spark.spark.jvm import java_environment
 from tests.graphs import planted, rows
@@ -43,7 +44,13 @@ class Cluster:
             "--archives",
             "environment.tar.gz#environment",
         ]
-        command += ["--conf", "spark.executor.memory=1g", "--conf", "spark.driver.memory=1g"]
+        for role in ("driver", "executor"):
+            command += [
+                "--conf",
+                f"spark.{role}.memory=1g",
+                "--conf",
+                f"spark.{role}.extraJavaOptions={CARRIER_JVM}",
+            ]
         pythons = {"PYSPARK_DRIVER_PYTHON": sys.executable, "PYSPARK_PYTHON": "./environment/bin/python"}
         return subprocess.Popen(
             [*command, ROOT / f"jobs/{job}.py", *arguments.split()],
@@ -104,7 +111,7 @@ def test_the_protocol_on_graphframes(cluster):
 
 def test_the_default_method_survives_a_killed_worker(cluster):
     process = cluster.submit("detect", "edges.parquet --partitions 2 --output default")
-    assert any("averaging: round" in line for line in process.stderr)
+    assert any("averaging: round" in line for line in process.stdout)
     cluster.kill_a_worker()
     assert "on blocks" in finish(process)
     assert cluster.labels("default") == rows(detect(EDGES))
@@ -113,6 +120,6 @@ def test_the_default_method_survives_a_killed_worker(cluster):
 def test_evaluate(cluster):
     labels = detect(EDGES, output=cluster.folder / "local")
     printed = finish(cluster.submit("evaluate", "edges.parquet --labels local --json"))
-    scores = json.loads(printed[printed.index("{\n") :])
+    scores = json.loads(printed)
     assert scores["engine"] == "blocks"
     assert scores["modularity"] == pytest.approx(evaluate(EDGES, labels)["modularity"], abs=1e-12)

@@ -1,4 +1,3 @@
-import gc
 import os
 import pickle
 import time
@@ -81,7 +80,6 @@ def test_a_released_result_leaves_nothing_behind(spark, options):
     for _ in range(100):  # Spark's cleaner works on a thread of its own
         if scratch_files(spark) <= files:
             break
-        gc.collect()
         time.sleep(0.1)
     assert scratch_files(spark) <= files
     frame.unpersist()

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from commdet_spark.spark.defaults import LOOPBACK, UNIX_SOCKETS, missing_defaults
+from commdet_spark.spark.defaults import LOOPBACK, REUSE_MEMORY, UNIX_SOCKETS, missing_defaults
 from commdet_spark.spark.jvm import read_properties
 
 CONF = Path(__file__).parents[2] / "conf"
@@ -10,7 +10,7 @@ CONF = Path(__file__).parents[2] / "conf"
 
 @pytest.fixture(autouse=True)
 def plain_environment(monkeypatch):
-    for name in ("SPARK_LOCAL_IP", "SPARK_LOCAL_HOSTNAME", "PYSPARK_UDS_MODE"):
+    for name in ("SPARK_LOCAL_IP", "SPARK_LOCAL_HOSTNAME", "PYSPARK_UDS_MODE", *REUSE_MEMORY):
         monkeypatch.delenv(name, raising=False)
 
 

@@ -58,7 +58,7 @@ def group(level: Level, resolutions: np.ndarray, walls: np.ndarray) -> np.ndarra
             np.concatenate(level.apply(_move_nodes, nodes, labels, walls, masses, salt, done % 2)),
             labels,
         )
-        level.survey.progress.round(changed := np.count_nonzero(labels != before))
+        level.survey.progress.round(changed := int(np.count_nonzero(labels != before)))
         if done and not changed:
             break
     return compact(labels)

@@ -98,7 +98,7 @@ class Findings:
             sentences.append(self._strength(component, route))
         if small := np.count_nonzero(~goal.is_main & (counts == 1)) if route != "none" or goal.k else 0:
             follow = "follows as a community of its" if small == 1 else "follow as communities of their"
-            sentences.append(f"{counted(small, 'small component')} {follow} own.")
+            sentences.append(f"{counted(int(small), 'small component')} {follow} own.")
         return " ".join(sentences)
 
     def _shown(self) -> tuple[int, np.ndarray, str]:

@@ -8,7 +8,7 @@ keep them apart. Ritz values never overshoot, so one above the threshold is a co
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -29,7 +29,8 @@ SPARE_COPIES = 2
 PATIENCE = 3  # checks without a new community
 
 
-class Spectrum(NamedTuple):
+@dataclass(frozen=True)
+class Spectrum:
     """The Ritz vectors are `state["copies"] @ rotation`."""
 
     values: np.ndarray  # descending
@@ -62,13 +63,14 @@ def probe(survey: Survey, operator: Operator, copies: int = LANES, wanted: int =
     while True:
         between = int(np.clip(math.log(LARGEST_GROWTH) / math.acosh(largest), 1, MOST_ROUNDS_UNCHECKED))
         for turn in range(between):
-            is_check = turn == between - 1
-            result = (engine.total if is_check else engine.run)(
-                _round, operator, rounds == 0, rotation, is_check
-            )
+            arguments = operator, rounds + turn == 0, None if turn else rotation
+            if turn < between - 1:
+                engine.run(_round, *arguments, False)
+            else:
+                values, rotation = _ritz(*engine.total(_round, *arguments, True))
             survey.progress.round()
-            rotation, rounds = None, rounds + 1
-        values, rotation = _ritz(*result)
+        rounds += between
+        assert rotation is not None
         rising = (values > RISING) & (values <= threshold)
         spectrum = Spectrum(values, rotation, threshold, not rising.any())
         counts.append(spectrum.count)

@@ -1,0 +1,1 @@
+"""One table or two each. A suite has `run(workloads)`."""
