@@ -22,6 +22,7 @@ from commdet_spark.kernels.lanes import aligned
 
 # Addresses other than a block's. Rows and ids of block b go to ROWS - 2b and IDS - 2b.
 DRIVER, ROWS, IDS = -1, -2, -3
+EXPORTED_ROWS = 1 << 17  # in a batch, which the JVM holds whole
 LETTERS_PER_SENDER = 1 << 24
 
 
@@ -91,7 +92,8 @@ def run_step(
 def run_export(
     number: int, graph: pa.Table, mail: pa.Table, step: Step, arguments: tuple[Any, ...], schema: pa.Schema
 ) -> pa.Table:
-    return step(_unpack(number, graph, mail), *arguments).cast(schema)
+    table = step(_unpack(number, graph, mail), *arguments).cast(schema)
+    return pa.Table.from_batches(table.to_batches(EXPORTED_ROWS), schema)
 
 
 def run_loader(batches: Iterator[pa.RecordBatch], loader: Loader, feed: int) -> Iterator[pa.RecordBatch]:

@@ -84,9 +84,8 @@ class GraphFramesRounds:
 
     def _graph_frames(self) -> tuple[DataFrame, DataFrame]:
         if self.edges is None:
-            # Partitioned by receiver, each vertex's messages add up in one place.
-            edges = vertex_rows.edges(self.graph).repartition(self.partitions, "dst")
-            self.edges = self.frames.cache(edges.sortWithinPartitions("dst"))
+            edges = vertex_rows.edges(self.graph)  # grouped by receiver, so its messages add up in one place
+            self.edges = self.frames.cache(edges if self.small else edges.repartition(self.partitions, "src"))
         if self.vertices is None:
             vertices = vertex_rows.vertices(self.graph, len(self.runs))
             self.vertices = self.frames.cut(vertices.repartition(self.partitions, "id"), eager=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from commdet_spark.kernels.csr import Csr, weight_at
+from commdet_spark.kernels.csr import Csr, column_at, weight_at
 from commdet_spark.kernels.jit import kernel
 
 
@@ -26,7 +26,7 @@ def contract(csr: Csr, row_labels: np.ndarray, column_labels: np.ndarray, count:
             continue
         while row >= 0:
             for arc in range(csr.offsets[row], csr.offsets[row + 1]):
-                other = column_labels[np.uint64(csr.columns[np.uint64(arc)])]
+                other = column_labels[column_at(csr.columns, arc, column_labels, 1)]
                 columns[np.uint64(arcs)] = other
                 arcs += links[np.uint64(other)] == 0
                 links[np.uint64(other)] += weight_at(csr.weights, arc)

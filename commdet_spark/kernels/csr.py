@@ -5,6 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from commdet_spark.kernels.jit import inlined, kernel
+from commdet_spark.kernels.lanes import prefetch
+
+LOOK_AHEAD = 32  # arcs; enough to hide the latency of main memory
 
 
 class Csr(NamedTuple):
@@ -19,6 +22,13 @@ class Csr(NamedTuple):
 @inlined
 def weight_at(weights: np.ndarray, arc: int) -> float:
     return weights[np.uint64(arc)] if len(weights) else np.float32(1)  # type: ignore[return-value]
+
+
+@inlined
+def column_at(columns: np.ndarray, arc: int, by_column: np.ndarray, stride: int) -> np.uint64:
+    """The arc's column. Meanwhile, start to fetch what a later arc will need of `by_column`."""
+    prefetch(by_column, columns[np.uint64(min(arc + LOOK_AHEAD, len(columns) - 1))] * stride)
+    return np.uint64(columns[np.uint64(arc)])
 
 
 @kernel

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from commdet_spark.kernels.csr import Csr, weight_at
+from commdet_spark.kernels.csr import Csr, column_at, weight_at
 from commdet_spark.kernels.hashing import uniform
 from commdet_spark.kernels.jit import inlined, kernel
 
@@ -33,7 +33,7 @@ def count_links(
     """
     columns, weights, own, count = csr.columns, csr.weights, csr.home + row, 0
     for arc in range(csr.offsets[row], csr.offsets[row + 1]):
-        column = columns[np.uint64(arc)]
+        column = np.int64(column_at(columns, arc, labels, 1))
         if column != own and (len(walls) == 0 or walls[np.uint64(column)] == walls[own]):
             label = labels[np.uint64(column)]
             seen[np.uint64(count)] = label

@@ -9,7 +9,7 @@ import numpy as np
 
 from commdet_spark.engines.block import Block
 from commdet_spark.graph.tallies import add_tallies, tally
-from commdet_spark.kernels.csr import Csr, row_sums, weight_at
+from commdet_spark.kernels.csr import Csr, column_at, row_sums, weight_at
 from commdet_spark.kernels.jit import kernel
 
 
@@ -65,7 +65,7 @@ def _inside(csr: Csr, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     for row in range(len(inside)):
         weight, count = 0.0, 0
         for arc in range(offsets[row], offsets[row + 1]):
-            same = labels[np.uint64(columns[np.uint64(arc)])] == labels[home + row]
+            same = labels[column_at(columns, arc, labels, 1)] == labels[home + row]
             weight += same * weight_at(weights, arc)
             count += same
         inside[row], arcs[row] = weight, count

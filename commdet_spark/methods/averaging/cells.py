@@ -16,6 +16,8 @@ from commdet_spark.methods.averaging.survey import Survey
 FIRST_SIGNATURE = 2**31  # keys below it are vertices that start alone, and negative ones whole components
 SIGNATURE_BITS = 3 * LANES
 LEVEL_ROUNDS = 4
+LARGE_ARCS, MOST_EXTENSIONS = 20_000_000, 6
+CONDENSED, RESTLESS = 0.02, 0.2  # cells, and moves in two rounds, as shares of the vertices
 
 
 def split(
@@ -30,7 +32,7 @@ def split(
     With the `rotation` of a probe, vertices start out together if their signature is the same, as in the
     protocol's parallel runs; otherwise alone. A component whose resolution is 0 is one cell.
     """
-    engine = survey.engine
+    engine, arcs = survey.engine, int(survey.arcs[resolutions > 0].sum())
     survey.progress.stage("splitting")
     planes = None if rotation is None else _planes(rotation, survey.rng())
     keys, parts = zip(*engine.gather(_seed, resolutions > 0, planes, walled), strict=True)
@@ -38,13 +40,19 @@ def split(
     engine.run(_number, positions, np.cumsum([0, *map(len, keys)]), walled)
     masses = np.bincount(positions, np.concatenate(parts))
     is_used = masses == 0  # lone vertices
-    is_used |= moving.move(survey, resolutions, masses, rounds, walled)[0] > 0
+    masses, _ = moving.move(survey, resolutions, masses, rounds, walled)
+    # Contracting while the cells still grow quickly would copy most of a large graph.
+    for _ in range(MOST_EXTENSIONS if rounds and arcs > LARGE_ARCS else 0):
+        if np.count_nonzero(masses) < CONDENSED * survey.graph.vertices:
+            break
+        masses, moves = moving.move(survey, resolutions, masses, 2, walled)
+        if moves < RESTLESS * survey.graph.vertices:
+            break
+    is_used |= masses > 0
     if not is_used.all():
         moving.relabel(survey, np.cumsum(is_used, dtype=np.int32) - 1)
     survey.progress.stage("merging")
-    return contract_vertices(
-        survey, int(is_used.sum()), int(survey.arcs[resolutions > 0].sum()) + len(resolutions)
-    )
+    return contract_vertices(survey, int(is_used.sum()), arcs + len(resolutions))
 
 
 def group(level: Level, resolutions: np.ndarray, walls: np.ndarray) -> np.ndarray:

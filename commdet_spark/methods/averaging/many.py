@@ -39,8 +39,11 @@ def find_many(goal: Goal, rotation: np.ndarray | None = None) -> float:
         moving.move_keeping_all(survey, resolutions, masses, 2 * FINAL_ROUNDS)
     elif not goal.is_small:
         _, moved = moving.move(survey, resolutions, masses, FINAL_ROUNDS)
-        # Grouping in the blocks is greedy, and many moves show that cells were impure: both are worth undoing.
-        is_rough = was_grouped or moved > ROUGH * survey.graph.vertices
+        # Many moves show that cells were impure. And grouping in the blocks is greedy, which matters
+        # unless the communities are a scale of their own.
+        is_rough = (
+            moved > ROUGH * survey.graph.vertices or was_grouped and resolution == (goal.resolution or 1)
+        )
         is_rough |= goal.fits_driver and resolution > CELL_RESOLUTION
         for _ in range(MOST_RECYCLES if is_rough and level.csr is not None else 0):
             if _recycle(goal, resolution) < WORTH_RECYCLING:

@@ -14,7 +14,7 @@ import numpy as np
 
 from commdet_spark.engines.block import Block
 from commdet_spark.graph.tallies import add_tallies, tally
-from commdet_spark.kernels.csr import Csr, row_sums
+from commdet_spark.kernels.csr import Csr, column_at, row_sums
 from commdet_spark.kernels.jit import kernel
 from commdet_spark.methods.averaging.survey import Survey
 
@@ -122,7 +122,7 @@ def _moments(csr: Csr, degrees: np.ndarray, largest: int) -> np.ndarray:
     for row in range(len(offsets) - 1):
         first, second, fourth, count, onward = 0.0, 0.0, 0.0, 0, 0
         for arc in range(offsets[row], offsets[row + 1]):
-            degree = degrees[np.uint64(columns[np.uint64(arc)])]
+            degree = degrees[column_at(columns, arc, degrees, 1)]
             if degree <= largest:
                 count, onward = count + 1, onward + degree - 1
                 if len(weights):

@@ -4,9 +4,8 @@ import numpy as np
 
 from commdet_spark.engines.block import Block
 from commdet_spark.graph.graph import Graph
-from commdet_spark.kernels.csr import Csr, weight_at
+from commdet_spark.kernels.csr import Csr, column_at, weight_at
 from commdet_spark.kernels.jit import kernel
-from commdet_spark.kernels.lanes import prefetch
 from commdet_spark.methods.protocol.rule import NO_DIFFERENCE, ONE, SAME_VALUE, Controls, Sums
 
 
@@ -75,8 +74,7 @@ def _average(
             degree += weight_at(weights, arc)
         received[:] = 0
         for arc in range(offsets[row], offsets[row + 1]):
-            prefetch(heard, columns[min(arc + 32, len(columns) - 1)] * width)
-            share, neighbour = weight_at(weights, arc) / degree * ONE, np.uint64(columns[arc])
+            share, neighbour = weight_at(weights, arc) / degree * ONE, column_at(columns, arc, heard, width)
             for lane in range(width):
                 received[lane] += np.int64(share * heard[neighbour, lane])
         for run in range(width // 2):
