@@ -48,8 +48,7 @@ def _scores(graphs: list[Workload], peers: dict[str, Any]) -> Iterator[list[str]
     for graph in graphs:
         peer = peers[graph.name]
         modularity = fmean(
-            detect(graph.edges, resolution=1, unweighted=True, seed=seed).summary["modularity"]
-            for seed in SEEDS
+            detect(graph.edges, resolution=1, seed=seed).summary["modularity"] for seed in SEEDS
         )
         cells = [""] * 4
         if graph.truth:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
+from weakref import WeakSet
 
 from py4j.protocol import Py4JError
 from pyspark import StorageLevel
@@ -18,6 +20,9 @@ from commdet_spark.storage import Folder
 
 SECONDS_PER_SWEEP = 60
 PY4J_LAG_SECONDS = 1.2  # Py4J tells the JVM of dropped handles once a second
+
+_exiting = threading.Event()
+_sweepers: WeakSet[threading.Thread] = WeakSet()
 
 
 class Frames:
@@ -74,14 +79,25 @@ class Frames:
 
     def _sweep(self) -> None:
         self._swept = time.monotonic()
-        threading.Thread(target=_collect_garbage, args=(self.spark,), daemon=True).start()
+        sweeper = threading.Thread(target=_collect_garbage, args=(self.spark,), daemon=True)
+        _sweepers.add(sweeper)
+        sweeper.start()
 
 
 def _collect_garbage(spark: SparkSession) -> None:
     """Spark deletes broadcasts, and the other shuffle files, only when the driver's JVM collects their handles."""
     for _ in range(2):  # the caller may hold some for a moment longer
         gc.collect()
-        time.sleep(PY4J_LAG_SECONDS)
+        if _exiting.wait(PY4J_LAG_SECONDS):
+            return
         if not is_connect(spark) and spark.sparkContext._jsc is not None:
             with suppress(Py4JError, OSError):  # the session may stop meanwhile
                 spark.sparkContext._jvm.System.gc()  # type: ignore[union-attr]
+
+
+@atexit.register
+def _stop_sweeping() -> None:
+    """Py4J complains if a thread of its own is cut off at exit."""
+    _exiting.set()
+    for sweeper in list(_sweepers):
+        sweeper.join()

@@ -140,11 +140,7 @@ def _update(run: int, first: bool) -> Iterator[Column]:
     color = F.when(difference >= -NO_DIFFERENCE, "blue").otherwise("red")
 
     is_running = of_run("scale").isNotNull()
-    for name, new in {
-        "previous": previous,
-        "current": current,
-        "difference": difference,
-        "color": color,
-    }.items():
+    attributes = {"previous": previous, "current": current, "difference": difference, "color": color}
+    for name, new in attributes.items():
         yield F.when(is_running, new).otherwise(of_run(name)).alias(attribute(name, run))
     yield (is_running & ((color != of_run("color")) | F.lit(first))).alias(attribute("changed", run))

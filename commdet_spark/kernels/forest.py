@@ -38,7 +38,7 @@ def roots_of_rows(offsets: np.ndarray, columns: np.ndarray, home: int, width: in
         for side in range(sides):
             root = find(parents, (home + row) * sides + side)
             for arc in range(offsets[row], offsets[row + 1]):
-                node = np.int64(column_at(columns, arc, parents, sides)) * sides + sides - 1 - side
+                node = int(np.int64(column_at(columns, arc, parents, sides))) * sides + sides - 1 - side
                 if parents[np.uint64(node)] != root:  # as it mostly is, once a giant component has formed
                     root = _unite(parents, root, node)
     return _flatten(parents)

@@ -58,6 +58,7 @@ class Destination:
             cls(path, overwrite=overwrite, inputs=inputs)
 
     def __enter__(self) -> Self:
+        self._tables = []  # a job that starts over enters again
         with self._output_errors():
             for staging in self._other_stagings():
                 self._clear(staging)

@@ -78,6 +78,12 @@ def test_heavy_tails():
     assert ami(detect(edges), truth) > 0.97
 
 
+def test_a_dense_core_does_not_hide_sparse_communities():
+    edges, truth = planted("sbm", 40_000, 400, 6, 1 / 399)
+    core = edge_table((40_000 + u, 40_000 + v) for u, v in nx.complete_graph(500).edges)
+    assert ami(detect(pa.concat_tables([edges, core, edge_table([(0, 40_000)])])), truth) > 0.85
+
+
 def test_more_weak_communities_than_copies():
     edges, truth = planted("sbm", 20_000, 20, *degrees_for(20, 20, 4))
     result = detect(edges)

@@ -62,10 +62,8 @@ def group(level: Level, resolutions: np.ndarray, walls: np.ndarray) -> np.ndarra
         if done % 2 == 0:
             salt = level.survey.salt()
         masses = np.bincount(labels, nodes.masses, len(level))
-        labels, before = (
-            np.concatenate(level.apply(_move_nodes, nodes, labels, walls, masses, salt, done % 2)),
-            labels,
-        )
+        before = labels
+        labels = np.concatenate(level.apply(_move_nodes, nodes, labels, walls, masses, salt, done % 2))
         level.survey.progress.round(changed := int(np.count_nonzero(labels != before)))
         if done and not changed:
             break
@@ -93,9 +91,8 @@ def _seed(
     copies, divisors = state.pop("copies", None), state.pop("divisors", None)
     if planes is not None:
         signs = transform(copies, planes, np.empty((block.size, planes.shape[1]), np.float32)) > 0
-        signatures = (
-            np.pad(np.packbits(signs, axis=1), ((0, 0), (0, 8 - SIGNATURE_BITS // 8))).view("<i8").ravel()
-        )
+        words = np.pad(np.packbits(signs, axis=1), ((0, 0), (0, 8 - SIGNATURE_BITS // 8)))
+        signatures = words.view("<i8").ravel()
         keys = np.where(divisors > 0, FIRST_SIGNATURE + signatures, keys)
     distinct, state["label"] = np.unique(keys, return_inverse=True)
     return distinct, np.bincount(state["label"], state["mass"], len(distinct))

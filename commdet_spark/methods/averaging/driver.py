@@ -1,7 +1,7 @@
 """Chooses a route for each component.
 
-A large component is probed first. If its spectrum shows few communities, or none, that settles it. All
-else goes to the search for many, whose answer stands where it shortens the description of the graph.
+A large component is probed first. If its degrees are even and its spectrum shows few communities, or none,
+that settles it. All else goes to the search for many, whose answer stands where it is the shorter description.
 """
 
 from __future__ import annotations
@@ -82,9 +82,9 @@ def _afresh(goal: Goal) -> Findings:
     for component in _components_to_probe(goal):
         spectrum = _try_few(findings, component, LANES)
         is_full = spectrum is not None and spectrum.is_full
-        is_open[component] = (
-            is_full or goal.only(component).is_small or findings.few_counts[component] < (goal.k or 1)
-        )
+        is_settled = not is_full and (spectrum is None or spectrum.is_conclusive)
+        is_settled &= findings.few_counts[component] >= (goal.k or 1)
+        is_open[component] = not is_settled or goal.only(component).is_small
         # Where the driver can take the graph, cells that start alone are as quick and a little better.
         rotation = spectrum.rotation if spectrum and is_full and not goal.fits_driver else None
     if goal.resolution and not goal.fits_driver and (operator := make_operator(goal.survey, goal.largest)):

@@ -13,6 +13,8 @@ from commdet_spark.methods.averaging.moving import Assessment
 from commdet_spark.methods.averaging.spectrum import Spectrum
 from commdet_spark.wording import counted
 
+BETTER_FIT = 1.05
+
 
 class Findings:
     """Arrays have an entry per component. One that neither route splits is one community."""
@@ -23,7 +25,7 @@ class Findings:
         self.spectra: dict[int, Spectrum] = {}
         self.colours = np.ones(count, np.int64)
         self.few_counts = np.ones(count, np.int64)  # colours that kept a vertex
-        self.few_savings = np.zeros(count)
+        self.few_savings, self.few_modularities = np.zeros(count), np.zeros(count)
         self.searched, self.resolution = goal, 1.0
         self.many: Assessment | None = None
 
@@ -31,6 +33,7 @@ class Findings:
         self.colours[component] = colours
         self.few_counts[component] = np.count_nonzero(assessment.components == component)
         self.few_savings[component] = assessment.savings[component]
+        self.few_modularities[component] = assessment.modularities()[component]
 
     def add_many(self, searched: Goal, resolution: float, assessment: Assessment) -> Assessment:
         self.searched, self.resolution, self.many = searched, resolution, assessment
@@ -47,9 +50,11 @@ class Findings:
             is_vouched |= self.many.beats_chance()
         is_vouched[[component for component, spectrum in self.spectra.items() if spectrum.is_full]] = True
         has_few = self.few_counts >= (goal.k or 2)
-        is_better = self.many.savings > np.where(
-            has_few, np.maximum(self.few_savings, SIGNIFICANT), SIGNIFICANT
-        )
+        to_beat = self.few_savings * has_few
+        if goal.survey.graph.weighted:
+            # The probe softens weights. An answer that fits them clearly better need only be half as short.
+            to_beat /= 1 + (self.many.modularities() > BETTER_FIT * self.few_modularities)
+        is_better = self.many.savings > np.maximum(to_beat, SIGNIFICANT)
         return self.searched.is_active & (is_better | is_vouched & ~has_few)
 
     @property

@@ -41,9 +41,8 @@ def find_many(goal: Goal, rotation: np.ndarray | None = None) -> float:
         _, moved = moving.move(survey, resolutions, masses, FINAL_ROUNDS)
         # Many moves show that cells were impure. And grouping in the blocks is greedy, which matters
         # unless the communities are a scale of their own.
-        is_rough = (
-            moved > ROUGH * survey.graph.vertices or was_grouped and resolution == (goal.resolution or 1)
-        )
+        is_rough = moved > ROUGH * survey.graph.vertices
+        is_rough |= was_grouped and resolution == (goal.resolution or 1)
         is_rough |= goal.fits_driver and resolution > CELL_RESOLUTION
         for _ in range(MOST_RECYCLES if is_rough and level.csr is not None else 0):
             if _recycle(goal, resolution) < WORTH_RECYCLING:
@@ -58,22 +57,18 @@ def refresh(goal: Goal, resolution: float, earlier_communities: int) -> float:
 
 
 def _merge(level: Level, goal: Goal, resolution: float) -> tuple[np.ndarray, float]:
+    """Communities of the level's nodes, and their resolution. A small graph gets a pass more."""
     labels = np.arange(len(level), dtype=np.int32)
     if level.csr is not None and goal.resolution:
-        labels, resolution = (
-            leiden(level, goal.resolutions(goal.resolution), passes=2 + goal.is_small),
-            goal.resolution,
-        )
+        labels = leiden(level, goal.resolutions(resolution), passes=2 + goal.is_small)
     elif level.csr is not None:
         labels, resolution = choose_scale(level, goal)
         labels = leiden(level, goal.resolutions(resolution), labels, passes=1 + goal.is_small)
     if goal.k:
         return reach_k(level, goal, labels, resolution)
-    return (
-        shorten(level, goal, labels, resolution)
-        if goal.is_small and not goal.resolution
-        else (labels, resolution)
-    )
+    if goal.is_small and not goal.resolution:
+        return shorten(level, goal, labels, resolution)
+    return labels, resolution
 
 
 def _coarsen(level: Level, goal: Goal) -> tuple[Level, np.ndarray, float]:
@@ -107,9 +102,10 @@ def _recycle(goal: Goal, resolution: float, inertia: float = 0.0) -> float:
     survey, resolutions = goal.survey, goal.resolutions(resolution)
     rounds = 0 if goal.fits_driver else RESPLIT_ROUNDS
     level, walls = cells.split(survey, CELL_RESOLUTION * resolutions, rounds, walled=True)
-    walls = np.unique(level.components.astype(np.int64) << 32 | walls, return_inverse=True)[1].astype(
-        np.int32
-    )
+    in_component = (
+        level.components.astype(np.int64) << 32 | walls
+    )  # an earlier community may have fallen apart
+    walls = np.unique(in_component, return_inverse=True)[1].astype(np.int32)
     node_of = np.arange(len(level), dtype=np.int32)
     while level.csr is None:
         groups = cells.group(level, resolutions, walls)

@@ -27,6 +27,13 @@ class Assessment(NamedTuple):
         whole = np.bincount(self.components, volumes)[self.components]
         return np.bincount(self.components, inside * whole > volumes**2 * (1 + 1e-6)) > 0
 
+    def modularities(self) -> np.ndarray:
+        """Of each component, as a graph of its own."""
+        whole = np.maximum(np.bincount(self.components, self.totals.volumes), 1e-300)[self.components]
+        return np.bincount(
+            self.components, self.totals.inside / whole - np.square(self.totals.volumes / whole)
+        )
+
     def fit(self, component: int) -> evidence.Fit:
         ours = self.totals.select(self.components == component)
         return evidence.fit(ours.volumes, ours.inside, ours.arcs.sum())

@@ -19,6 +19,7 @@ from commdet_spark.kernels.jit import kernel
 from commdet_spark.methods.averaging.survey import Survey
 
 STRONGEST = 0.8  # a strength near 1 would make the divisor, and the rounds needed, explode
+EVEN = 2  # Σd²/Σd - 1 over the mean degree; a random graph has 1
 MIXING_MARGIN = 1.3  # walks of three steps understate the growth of longer ones
 HUB_RATIO, HUB_INFLUENCE, HUBS_SHARE = 8, 0.05, 1 / 3
 
@@ -43,6 +44,7 @@ class Operator(NamedTuple):
     weights: Softened
     largest_degree: int  # vertices above it are hubs, and take no part
     radius: float
+    is_even: bool  # otherwise a dense part sets r, and communities in sparse parts may stay under it
 
     def couplings(self, block: Block) -> Csr:
         csr = self.weights.csr(block)
@@ -82,7 +84,8 @@ def make_operator(survey: Survey, component: int) -> Operator | None:
     # Where large degrees meet small ones, as between products and customers, walks branch less.
     mixing = min(1.0, MIXING_MARGIN * math.sqrt(double_turns / arcs) / (turns / arcs))
     growth = max(mixing, 1.05 * arcs / turns) * (paths - returns) / strength
-    return Operator(component, weights, largest, math.sqrt(growth))
+    is_even = bool(turns / arcs <= EVEN * arcs / survey.sizes[component])
+    return Operator(component, weights, largest, math.sqrt(growth), is_even)
 
 
 def _largest_ordinary_degree(degrees: np.ndarray, counts: np.ndarray) -> int:

@@ -36,6 +36,7 @@ class Spectrum:
     values: np.ndarray  # descending
     rotation: np.ndarray
     threshold: float
+    is_conclusive: bool  # whether what it does not show is not there
     converged: bool  # no value was still rising
 
     @property
@@ -72,7 +73,7 @@ def probe(survey: Survey, operator: Operator, copies: int = LANES, wanted: int =
         rounds += between
         assert rotation is not None
         rising = (values > RISING) & (values <= threshold)
-        spectrum = Spectrum(values, rotation, threshold, not rising.any())
+        spectrum = Spectrum(values, rotation, threshold, operator.is_even, not rising.any())
         counts.append(spectrum.count)
         is_steady = spectrum.converged or counts[-PATIENCE:].count(spectrum.count) == PATIENCE
         if (
