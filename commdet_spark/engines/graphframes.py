@@ -46,7 +46,8 @@ class GraphFramesRounds:
         return self.journal.perform(lambda: self._round(controls, first))
 
     def _round(self, controls: Controls, first: bool) -> Sums:
-        edges, old = self._graph_frames()
+        edges, stored = self._graph_frames()
+        old = _without_estimates(stored)
         messages = {
             attribute(name, run): (AM.edge["share"] * AM.src[attribute(name, run)]).cast("long")
             for run in self.runs
@@ -66,7 +67,7 @@ class GraphFramesRounds:
                 sums = self._sums(self.vertices, controls)
             finally:
                 means.unpersist()
-        self.frames.release(old)
+        self.frames.release(stored)
         return sums
 
     def finish(self) -> None:
@@ -125,6 +126,15 @@ class GraphFramesRounds:
         )
         values = table["traced"].combine_chunks().flatten().to_pylist()
         return Sums(changed, leak, largest, {row["id"]: row["current"] for row in values})
+
+
+def _without_estimates(frame: DataFrame) -> DataFrame:
+    """A checkpoint keeps its size estimate, and each round's joins multiply that by itself several times.
+
+    Within twenty rounds, planning would spend minutes on the product. A frame made from an RDD has none.
+    """
+    spark = frame.sparkSession
+    return DataFrame(spark._jsparkSession.createDataFrame(frame._jdf.rdd(), frame._jdf.schema()), spark)
 
 
 def _update(run: int, first: bool) -> Iterator[Column]:

@@ -95,6 +95,20 @@ def test_labels_are_identical_anywhere(request, engine, partitions):
     assert rows(result) == rows(expected)
 
 
+def test_spark_s_size_estimates_do_not_grow_with_the_rounds(spark, monkeypatch):
+    from commdet_spark.engines.graphframes import GraphFramesRounds
+
+    estimates, sums = [], GraphFramesRounds._sums
+
+    def watch(rounds, vertices, controls):
+        estimates.append(len(str(vertices._jdf.queryExecution().optimizedPlan().stats().sizeInBytes())))
+        return sums(rounds, vertices, controls)
+
+    monkeypatch.setattr(GraphFramesRounds, "_sums", watch)
+    protocol(edge_table([(0, 1), (1, 2), (2, 0)]), rounds=4, engine="graphframes", spark=spark).release()
+    assert estimates[3] <= estimates[1] + 1
+
+
 def test_the_regular_model_is_reconstructed_exactly():
     exact = 0
     for seed in range(20):
