@@ -29,7 +29,7 @@ JAVA_VARIABLES = {"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS", "SPA
 STARTED = "commdet: the JVM has started"
 
 
-def ensure_jvm(master: str | None, graphframes: bool, jars: str | None, carrier: bool) -> None:
+def ensure_jvm(master: str | None, graphframes: bool, jars: str | None, carrier: bool = False) -> None:
     """Attach to the JVM of spark-submit or of an earlier session, or else start one."""
     if SparkContext._gateway is None and "PYSPARK_GATEWAY_PORT" not in os.environ:
         _launch(_launch_environment(master, graphframes, jars, carrier))
