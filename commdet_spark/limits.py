@@ -13,7 +13,7 @@ PARTITIONS = 4096  # a block is whole chunks, and a graph has at most this many
 DRIVER_EDGES = 2_000_000
 LARGEST_DRIVER_EDGES = 500_000_000
 
-# Peak memory of the `local` engine; docs/benchmarks.md has the measurements behind them.
+# Estimates of the `local` engine's peak memory, on the safe side of the `scale` benchmark.
 BYTES_PER_EDGE = 50
 BYTES_PER_WEIGHTED_EDGE = 130
 BYTES_PER_VERTEX = 350
