@@ -12,7 +12,7 @@ from commdet_spark.errors import (
 )
 from commdet_spark.result import Result
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "CommdetError",

@@ -101,12 +101,8 @@ def _start_journal(
 ) -> Any:
     from commdet_spark.engines.checkpoints import Checkpoints
 
-    identity = asdict(options) | {
-        "the graph": graph.fingerprint,
-        "previous": before and before.summary,
-        "version": __version__,
-    }
-    layout = {"engine": place.engine, "bounds": graph.bounds.tolist()}
+    identity = asdict(options) | {"the graph": graph.fingerprint, "previous": before and before.summary}
+    layout = {"version": __version__, "engine": place.engine, "bounds": graph.bounds.tolist()}
     checkpoints = Checkpoints(open_folder(folder, place.spark), identity, layout)
     graph.engine.journal.start(checkpoints, graph.engine)
     if graph.engine.journal.resumed_at:

@@ -78,6 +78,18 @@ def test_a_checkpoint_of_another_run_is_refused_and_kept(crash):
     assert detect(EDGES, checkpoint_dir=folder, **PROTOCOL).summary["resumed_at"] > 0
 
 
+def test_a_checkpoint_of_release_0_1_is_computed_again(crash):
+    folder = crash(2, **PROTOCOL)
+    (path,) = folder.glob("*/manifest.json")
+    manifest = json.loads(path.read_text())
+    del manifest["layout"]["version"]
+    manifest["identity"]["version"] = "0.1.0"
+    path.write_text(json.dumps(manifest))
+    again = detect(EDGES, checkpoint_dir=folder, **PROTOCOL)
+    assert again.summary["resumed_at"] == 0
+    assert rows(again) == rows(detect(EDGES, **PROTOCOL))
+
+
 @pytest.mark.parametrize("name", ["blocks", "reports", "manifest.json"])
 @pytest.mark.parametrize("harm", ["delete", "flip"])
 def test_a_damaged_checkpoint_is_computed_again(crash, name, harm):

@@ -73,6 +73,16 @@ def test_a_thousand_planted_communities():
     assert accuracy(detect(edges), truth) > 0.995
 
 
+@pytest.mark.parametrize(("k", "degree", "mixing"), [(30, 20, 0.4), (50, 30, 0.5)])
+@pytest.mark.parametrize("driver_edges", [2_000_000, 150_000])
+def test_dozens_of_blocks_stay_apart_and_are_not_split_afresh(k, degree, mixing, driver_edges):
+    edges, truth = planted("sbm", 60_000, k, degree * (1 - mixing), degree * mixing / (k - 1), seed=7)
+    result = detect(edges, driver_edges=driver_edges)
+    assert result.summary["communities"] == k
+    assert accuracy(result, truth) > 0.995
+    assert [entry["stage"] for entry in result.summary["history"]].count("splitting") == 1
+
+
 def test_heavy_tails():
     edges, truth = planted("powerlaw", 20_000, 100, 12, 8 / 99)
     assert ami(detect(edges), truth) > 0.97
@@ -82,6 +92,15 @@ def test_a_dense_core_does_not_hide_sparse_communities():
     edges, truth = planted("sbm", 40_000, 400, 6, 1 / 399)
     core = edge_table((40_000 + u, 40_000 + v) for u, v in nx.complete_graph(500).edges)
     assert ami(detect(pa.concat_tables([edges, core, edge_table([(0, 40_000)])])), truth) > 0.85
+
+
+@pytest.mark.parametrize(("k", "degree", "snr"), [(24, 30, 4), (40, 30, 3), (56, 12, 3)])
+def test_mixed_cells_do_not_glue_weak_blocks(k, degree, snr):
+    edges, truth = planted("sbm", 20_000, k, *degrees_for(k, degree, snr), seed=11)
+    result = detect(edges)
+    assert result.summary["main_communities"] == k
+    assert accuracy(result, truth) > 0.96
+    assert rows(result) == rows(detect(edges, partitions=5))
 
 
 def test_more_weak_communities_than_copies():

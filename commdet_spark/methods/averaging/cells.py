@@ -48,22 +48,25 @@ def split(
         masses, moves = moving.move(survey, resolutions, masses, 2, walled)
         if moves < RESTLESS * survey.graph.vertices:
             break
-    is_used |= masses > 0
+    return contract_labels(survey, is_used | (masses > 0), resolutions)
+
+
+def contract_labels(survey: Survey, is_used: np.ndarray, resolutions: np.ndarray) -> tuple[Level, np.ndarray]:
+    """Close the gaps in the shared labels, and make each a node. Returns what `split` does."""
     if not is_used.all():
         moving.relabel(survey, np.cumsum(is_used, dtype=np.int32) - 1)
     survey.progress.stage("merging")
-    return contract_vertices(survey, int(is_used.sum()), arcs + len(resolutions))
+    most_arcs = int(survey.arcs[resolutions > 0].sum()) + len(resolutions)
+    return contract_vertices(survey, int(is_used.sum()), most_arcs)
 
 
 def group(level: Level, resolutions: np.ndarray, walls: np.ndarray) -> np.ndarray:
     """Synchronous moves of a level's nodes, each starting alone. Labels run from 0 without gaps."""
     labels, nodes = np.arange(len(level), dtype=np.int32), level.nodes(resolutions)
-    for done in range(LEVEL_ROUNDS):
-        if done % 2 == 0:
-            salt = level.survey.salt()
+    for done, turn in enumerate(moving.turns(level.survey, LEVEL_ROUNDS)):
         masses = np.bincount(labels, nodes.masses, len(level))
         before = labels
-        labels = np.concatenate(level.apply(_move_nodes, nodes, labels, walls, masses, salt, done % 2))
+        labels = np.concatenate(level.apply(_move_nodes, nodes, labels, walls, masses, *turn))
         level.survey.progress.round(changed := int(np.count_nonzero(labels != before)))
         if done and not changed:
             break

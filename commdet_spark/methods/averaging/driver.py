@@ -31,7 +31,7 @@ from commdet_spark.progress import Progress
 
 PROBED_SHARE = 0.1  # of the vertices with edges
 MOST_COPIES = 4 * LANES
-FAINT = 3.0  # nats saved per vertex
+FAINT = 4.0  # nats saved per vertex
 # An earlier result is given up if mending it gains this much modularity, or leaves this share less than it had.
 FAR_OFF, DRIFT = 0.1, 0.02
 
@@ -85,8 +85,7 @@ def _afresh(goal: Goal) -> Findings:
         is_settled = not is_full and (spectrum is None or spectrum.is_conclusive)
         is_settled &= findings.few_counts[component] >= (goal.k or 1)
         is_open[component] = not is_settled or goal.only(component).is_small
-        # Where the driver can take the graph, cells that start alone are as quick and a little better.
-        rotation = spectrum.rotation if spectrum and is_full and not goal.fits_driver else None
+        rotation = spectrum.rotation if spectrum and is_full and not goal.is_small else None
     if goal.resolution and not goal.fits_driver and (operator := make_operator(goal.survey, goal.largest)):
         rotation = probe(goal.survey, operator, wanted=1).rotation
     if is_open.any():

@@ -13,10 +13,10 @@ from commdet_spark.methods.averaging import cells, moving
 from commdet_spark.methods.averaging.goal import Goal
 from commdet_spark.methods.averaging.leiden import leiden
 from commdet_spark.methods.averaging.levels import Level
-from commdet_spark.methods.averaging.scale import choose_scale, reach_k, shorten
+from commdet_spark.methods.averaging.scale import Scale, choose_scale, reach_k, shorten
 
 CELL_RESOLUTION = 16.0  # times the final one: cells can be merged later, but not cut
-CELL_ROUNDS, RESPLIT_ROUNDS, FINAL_ROUNDS = 4, 3, 3
+CELL_ROUNDS, RESPLIT_ROUNDS, DRAFT_ROUNDS, FINAL_ROUNDS = 4, 3, 4, 3
 MOST_RECYCLES, WORTH_RECYCLING = 3, 0.002  # gain in modularity
 ROUGH = 0.05  # share of vertices that the final rounds move
 STALLED = 0.95  # share of a level's nodes that are left after grouping
@@ -31,22 +31,28 @@ def find_many(goal: Goal, rotation: np.ndarray | None = None) -> float:
     if goal.k and goal.is_active[level.components].sum() < goal.k:
         level, _ = cells.split(survey, fine, 0)
     was_grouped = level.csr is None
-    level, node_of, resolution = _coarsen(level, goal)
-    labels, resolution = _merge(level, goal, resolution)
-    moving.relabel(survey, labels[node_of])
+    level, (labels, resolution, is_draft) = _unite(level, goal, may_draft=rotation is not None and not goal.k)
+    if is_draft:
+        before = np.bincount(labels, level.masses)  # lone vertices have none
+        after, _ = moving.move(survey, goal.vertex_resolutions(resolution), before, DRAFT_ROUNDS)
+        level, _ = cells.contract_labels(survey, (before == 0) | (after > 0), fine)
+        level, (labels, resolution, _) = _unite(level, goal, may_draft=False)
     resolutions, masses = goal.vertex_resolutions(resolution), np.bincount(labels, level.masses)
     if goal.k:
         moving.move_keeping_all(survey, resolutions, masses, 2 * FINAL_ROUNDS)
     elif not goal.is_small:
-        _, moved = moving.move(survey, resolutions, masses, FINAL_ROUNDS)
+        masses, moved = moving.move(survey, resolutions, masses, FINAL_ROUNDS)
         # Many moves show that cells were impure. And grouping in the blocks is greedy, which matters
         # unless the communities are a scale of their own.
-        is_rough = moved > ROUGH * survey.graph.vertices
-        is_rough |= was_grouped and resolution == (goal.resolution or 1)
-        is_rough |= goal.fits_driver and resolution > CELL_RESOLUTION
-        for _ in range(MOST_RECYCLES if is_rough and level.csr is not None else 0):
-            if _recycle(goal, resolution) < WORTH_RECYCLING:
-                break
+        is_impure = moved > ROUGH * survey.graph.vertices
+        is_rough = is_impure or was_grouped and resolution == (goal.resolution or 1)
+        is_finer_than_cells = goal.fits_driver and resolution > CELL_RESOLUTION
+        if level.csr is not None and (is_finer_than_cells or is_rough and _has_parts(level, labels)):
+            for _ in range(MOST_RECYCLES):
+                if _recycle(goal, resolution) < WORTH_RECYCLING:
+                    break
+        elif is_impure:
+            moving.move(survey, resolutions, masses, FINAL_ROUNDS)
     return resolution
 
 
@@ -56,19 +62,35 @@ def refresh(goal: Goal, resolution: float, earlier_communities: int) -> float:
     return _recycle(goal, resolution, INERTIA)
 
 
-def _merge(level: Level, goal: Goal, resolution: float) -> tuple[np.ndarray, float]:
-    """Communities of the level's nodes, and their resolution. A small graph gets a pass more."""
-    labels = np.arange(len(level), dtype=np.int32)
+def _unite(level: Level, goal: Goal, may_draft: bool) -> tuple[Level, Scale]:
+    """Share the communities of these cells. Returns the last level, and its nodes' communities."""
+    level, node_of, resolution = _coarsen(level, goal)
+    scale = _merge(level, goal, resolution, may_draft)
+    moving.relabel(goal.survey, scale.labels[node_of])
+    return level, scale
+
+
+def _merge(level: Level, goal: Goal, resolution: float, may_draft: bool) -> Scale:
+    """Communities of the level's nodes. A small graph gets a pass more."""
+    labels, is_draft = np.arange(len(level), dtype=np.int32), False
     if level.csr is not None and goal.resolution:
         labels = leiden(level, goal.resolutions(resolution), passes=2 + goal.is_small)
     elif level.csr is not None:
-        labels, resolution = choose_scale(level, goal)
+        labels, resolution, is_draft = choose_scale(level, goal, may_draft)
         labels = leiden(level, goal.resolutions(resolution), labels, passes=1 + goal.is_small)
     if goal.k:
-        return reach_k(level, goal, labels, resolution)
+        return Scale(*reach_k(level, goal, labels, resolution))
     if goal.is_small and not goal.resolution:
-        return shorten(level, goal, labels, resolution)
-    return labels, resolution
+        return Scale(*shorten(level, goal, labels, resolution))
+    return Scale(labels, resolution, is_draft)
+
+
+def _has_parts(level: Level, labels: np.ndarray) -> bool:
+    """Whether the nodes describe the graph better than their communities do.
+
+    If not, a community is like a random graph inside: it is slow to contract, and has no parts to move.
+    """
+    return bool(level.savings().sum() > level.contract(labels).savings().sum())
 
 
 def _coarsen(level: Level, goal: Goal) -> tuple[Level, np.ndarray, float]:

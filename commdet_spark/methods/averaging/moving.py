@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -23,16 +24,18 @@ class Assessment(NamedTuple):
 
     def beats_chance(self) -> np.ndarray:
         """Whether a community in each component keeps more of its weight than its share of the volume."""
-        volumes, inside = self.totals.volumes, self.totals.inside
-        whole = np.bincount(self.components, volumes)[self.components]
-        return np.bincount(self.components, inside * whole > volumes**2 * (1 + 1e-6)) > 0
+        inside, chance = self._shares()
+        return np.bincount(self.components, inside > chance * (1 + 1e-6)) > 0
 
     def modularities(self) -> np.ndarray:
         """Of each component, as a graph of its own."""
+        inside, chance = self._shares()
+        return np.bincount(self.components, inside - chance)
+
+    def _shares(self) -> tuple[np.ndarray, np.ndarray]:
+        """Of its component's weight: what lies inside each community, and what chance would put there."""
         whole = np.maximum(np.bincount(self.components, self.totals.volumes), 1e-300)[self.components]
-        return np.bincount(
-            self.components, self.totals.inside / whole - np.square(self.totals.volumes / whole)
-        )
+        return self.totals.inside / whole, np.square(self.totals.volumes / whole)
 
     def fit(self, component: int) -> evidence.Fit:
         ours = self.totals.select(self.components == component)
@@ -44,6 +47,14 @@ def relabel(survey: Survey, table: np.ndarray | None) -> None:
     survey.engine.run(_relabel, table)
 
 
+def turns(survey: Survey, rounds: int) -> Iterator[tuple[int, int]]:
+    """Each round's salt and turn, for `move_at_once`."""
+    for done in range(rounds):
+        if done % 2 == 0:
+            salt = survey.salt()
+        yield salt, done % 2
+
+
 def move(
     survey: Survey, resolutions: np.ndarray, label_masses: np.ndarray, rounds: int, walled: bool = False
 ) -> tuple[np.ndarray, int]:
@@ -52,12 +63,8 @@ def move(
     Returns the labels' masses and the number of moves.
     """
     moves = 0
-    for done in range(rounds):
-        if done % 2 == 0:
-            salt = survey.salt()
-        reports = survey.engine.gather(
-            _move, survey.graph.heaviest, resolutions, label_masses, walled, salt, done % 2
-        )
+    for done, turn in enumerate(turns(survey, rounds)):
+        reports = survey.engine.gather(_move, survey.graph.heaviest, resolutions, label_masses, walled, *turn)
         labels, sums = add_tallies([sums for sums, _ in reports])
         label_masses, changed = (
             sum_by(labels, sums, len(label_masses)),

@@ -21,6 +21,7 @@ from commdet_spark.methods.averaging.merging import merge_down
 SMALLEST_SIZE = 8  # a resolution of n over this keeps even a triangle apart
 FINER = 1.25  # a fitted resolution below this is plain modularity
 PLATEAU = 0.05  # nats of entropy that halving the resolution may cost
+CRUMBS = 0.5  # nats a vertex; finer rungs that save no more than this show no nested groups
 MERGERS_TRIED = 32
 
 
@@ -30,8 +31,14 @@ class _Rung(NamedTuple):
     resolution: float
 
 
-def choose_scale(level: Level, goal: Goal) -> tuple[np.ndarray, float]:
-    """Labels to start from, and their resolution."""
+class Scale(NamedTuple):
+    labels: np.ndarray
+    resolution: float
+    is_draft: bool = False  # too fine on purpose: choose again once single vertices have moved
+
+
+def choose_scale(level: Level, goal: Goal, may_draft: bool) -> Scale:
+    """Cells that mix communities leave crumbs on fine rungs and glue coarse ones. A draft gets round both."""
     ladder, component = list(_ladder(level, goal)), goal.largest
     savings = np.array([rung.communities.savings()[component] for rung in ladder])
     best = int(np.flatnonzero(savings == savings.max())[-1])  # a low resolution harms large communities least
@@ -40,8 +47,21 @@ def choose_scale(level: Level, goal: Goal) -> tuple[np.ndarray, float]:
         around = [rung.communities for rung in ladder[max(0, best - 1) : best + 2]]
         steps = np.diff([_entropy(one.degrees[one.components == component]) for one in around])
         if (np.abs(steps) < PLATEAU).any() or _is_flat(communities, goal):
-            return labels, resolution
-    return leiden(level, goal.resolutions(1.0), passes=1), 1.0
+            return Scale(labels, resolution)
+    only_crumbs = savings[best] - savings[-1] < CRUMBS * goal.survey.sizes[component]
+    if may_draft and (only_crumbs or any(_is_flat(rung.communities, goal) for rung in ladder[best + 1 : -1])):
+        draft = _draft(ladder[: min(best + 1, len(ladder) - 1)], component) or ladder[0]
+        if len(draft.communities) > len(ladder[-1].communities):
+            return Scale(draft.labels, draft.resolution, is_draft=True)
+    if only_crumbs and not goal.is_small:
+        return Scale(ladder[-1].labels, 1.0)
+    return Scale(leiden(level, goal.resolutions(1.0), passes=1), 1.0)  # where groups nest, this finds more
+
+
+def _draft(rungs: list[_Rung], component: int) -> _Rung | None:
+    """The coarsest with at least half of the resolution that fits it: below that, mergers are in doubt."""
+    safe = (rung for rung in rungs[::-1] if 2 * rung.resolution >= rung.communities.fit(component).resolution)
+    return next(safe, None)
 
 
 def _ladder(level: Level, goal: Goal) -> Iterator[_Rung]:
