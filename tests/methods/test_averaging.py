@@ -145,6 +145,14 @@ def test_random_graphs_have_no_structure(model, weighted, degree):
     assert plain >= 19
 
 
+@pytest.mark.parametrize(("degree", "tail"), [(20, 4), (50, 2), (50, 3), (100, 2)])
+def test_outliers_among_random_weights_are_no_communities(degree, tail):
+    for seed in range(5):
+        edges, _ = planted("sbm", 1000, 1, degree, 0, seed)
+        weights = 1 + np.random.default_rng(seed).pareto(tail, len(edges))
+        assert detect(edges.append_column("weight", [weights])).summary["communities"] == 1
+
+
 @pytest.mark.parametrize(
     "extra", [[(9000 + 2 * i, 9001 + 2 * i) for i in range(50)], [(9000, i) for i in range(5000)]]
 )

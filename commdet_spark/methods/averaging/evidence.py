@@ -56,7 +56,8 @@ def savings(survey: Survey, totals: Totals, components: np.ndarray) -> np.ndarra
     """Nats saved in each component, given each community's component. Weights count only where they help."""
     count = len(survey.sizes)
     cost = _log_factorial(survey.sizes) - np.bincount(components, _log_factorial(totals.sizes), count)
-    cost -= _log_factorial(np.bincount(components, minlength=count))
+    for kind in (totals.sizes == 1, totals.sizes > 1):  # which vertices stay alone has to be stated too
+        cost -= _log_factorial(np.bincount(components[kind], minlength=count))
     pairs = np.maximum(survey.sizes * (survey.sizes - 1.0), 1)
 
     def saved(volumes: np.ndarray, inside: np.ndarray, squares: np.ndarray) -> np.ndarray:
@@ -75,7 +76,20 @@ def savings(survey: Survey, totals: Totals, components: np.ndarray) -> np.ndarra
             return np.nan_to_num(edges * divergence(share, chance)) + extra
 
     by_count = saved(totals.arcs, totals.arcs_inside, survey.arcs)
-    return np.maximum(by_count, saved(totals.volumes, totals.inside, survey.squares)) - cost
+    by_weight = saved(totals.volumes, totals.inside, survey.squares)
+    return np.maximum(by_count, by_weight / _heaviness(survey, totals, components)) - cost
+
+
+def _heaviness(survey: Survey, totals: Totals, components: np.ndarray) -> np.ndarray:
+    """The mean weight inside communities over the typical one, at least 1.
+
+    Communities can be built around the outliers among random weights. One such edge is still only one edge.
+    """
+    weight, arcs = (
+        np.bincount(components, sums, len(survey.sizes)) for sums in (totals.inside, totals.arcs_inside)
+    )
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.fmax(weight / arcs * survey.volumes / survey.squares, 1)
 
 
 def divergence(share: np.ndarray, chance: np.ndarray) -> np.ndarray:
