@@ -17,6 +17,7 @@ from commdet_spark.graph import ids as id_columns
 from commdet_spark.graph import pieces
 from commdet_spark.graph.graph import Graph
 from commdet_spark.graph.ids import Ids
+from commdet_spark.graph.ranking import factorize
 from commdet_spark.reading.source import Source
 
 UNLABELLED = -1
@@ -36,7 +37,7 @@ def attach(graph: Graph, labels: Source, name: str) -> Attached:
     found = [names for _, names in notes]
     if any(map(id_columns.is_text, found)):
         found = [id_columns.as_text(names) for names in found]
-    names, codes = id_columns.factorize(found)
+    names, codes = factorize(found)
     translations = dict(zip((piece for piece, _ in notes), codes, strict=True))
     reports = graph.engine.gather(_join, name, translations, len(names), ids=True)
     matched, unmatched, clashes = zip(*reports, strict=True)
@@ -51,7 +52,7 @@ def _route(
     notes = []
     for serial, table in enumerate(tables):
         piece = part, serial
-        names, codes = id_columns.factorize(id_columns.from_columns(table["community"].chunks, untyped))
+        names, codes = factorize(id_columns.from_columns(table["community"].chunks, untyped))
         notes.append((piece, names))
         ids, communities = table["id"].combine_chunks(), np.concatenate(codes)
         if id_columns.is_text(splitters):
@@ -62,7 +63,7 @@ def _route(
             ids, is_integer = _integers_among(ids)
             yield Letter(0, "strangers", (piece, communities[~is_integer]))
             communities = communities[is_integer]
-        distinct, (positions,) = id_columns.factorize([ids])
+        distinct, (positions,) = factorize([ids])
         order = np.argsort(positions)
         cuts = np.searchsorted(positions[order], id_columns.cuts(distinct, splitters))
         for owner, rows in zip(owners.tolist(), np.split(order, cuts[1:-1]), strict=True):

@@ -1,6 +1,6 @@
 """Numbers the vertices by sorted id and gives each block its rows, in four supersteps.
 
-Ids are never hashed to numbers, so two cannot merge. Each block looks after a range of ids, chosen from
+A hash never stands in for an id, so two cannot merge. Each block looks after a range of ids, chosen from
 a sample: it learns which ids exist there and tells the pieces their ranks. Edges then travel only once.
 """
 
@@ -22,6 +22,7 @@ from commdet_spark.graph import pieces
 from commdet_spark.graph.fingerprint import fingerprint
 from commdet_spark.graph.graph import Graph
 from commdet_spark.graph.ids import Ids
+from commdet_spark.graph.ranking import factorize
 from commdet_spark.kernels.csr import merge_repeats, split_arcs
 from commdet_spark.limits import check_vertices
 from commdet_spark.reading.source import Source
@@ -106,7 +107,7 @@ def _id_type(given: pa.DataType | None, extremes: Ids) -> pa.DataType:
 
 def _splitters(samples: list[Ids], text: bool, blocks: int) -> Ids:
     """Ids that cut the graph into ranges with about as many arcs each."""
-    distinct, codes = id_columns.factorize([id_columns.as_text(s) for s in samples] if text else samples)
+    distinct, codes = factorize([id_columns.as_text(s) for s in samples] if text else samples)
     ordered = np.sort(np.concatenate(codes))
     return id_columns.take(distinct, ordered[np.arange(1, blocks) * len(ordered) // blocks])
 
@@ -116,7 +117,7 @@ def _offer_ids(block: Block, splitters: Ids) -> None:
     block.state["edges"] = []
     for serial, piece in enumerate(block.receive("piece")):
         if id_columns.is_text(splitters) and not id_columns.is_text(piece.ids):
-            ids, (moved,) = id_columns.factorize([id_columns.as_text(piece.ids)])
+            ids, (moved,) = factorize([id_columns.as_text(piece.ids)])
             piece = piece._replace(ids=ids, sources=moved[piece.sources], targets=moved[piece.targets])
         block.state["edges"].append((piece.sources, piece.targets, piece.weights))
         cuts = id_columns.cuts(piece.ids, splitters)
@@ -127,7 +128,7 @@ def _offer_ids(block: Block, splitters: Ids) -> None:
 
 def _rank_ids(block: Block) -> tuple[int, int, Ids, Ids]:
     offers = block.receive("offer")
-    ids, ranks = id_columns.factorize([offered for *_, offered in offers] or [block.state["no ids"]])
+    ids, ranks = factorize([offered for *_, offered in offers] or [block.state["no ids"]])
     is_listed = np.zeros(len(ids), bool)
     for (asker, serial, from_labels, _), rank in zip(offers, ranks, strict=False):
         is_listed[rank[: 0 if from_labels else None]] = True

@@ -11,11 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from commdet_spark.arrays import to_arrow, to_numpy
-from commdet_spark.kernels.jit import kernel
 
 Ids: TypeAlias = "np.ndarray | pa.Array"
-
-DENSE_SPAN = 8  # integers that span at most this many times their count are ranked through a table
 
 
 def is_text(ids: Ids) -> bool:
@@ -56,58 +53,6 @@ def take(ids: Ids, positions: np.ndarray) -> Ids:
 def concatenate(parts: Sequence[Ids]) -> Ids:
     """Always a copy: an Arrow slice would be pickled with all of its parent."""
     return pa.concat_arrays(parts) if is_text(parts[0]) else np.concatenate(parts)
-
-
-def factorize(parts: Sequence[Ids]) -> tuple[Ids, list[np.ndarray]]:
-    """The distinct ids in order, and for each part its ids' int32 positions among them."""
-    if is_text(parts[0]):
-        return _factorize_text(parts)
-    count = sum(map(len, parts))
-    if count:
-        low = min(int(part.min()) for part in parts if len(part))
-        span = max(int(part.max()) for part in parts if len(part)) - low + 1
-        if span <= DENSE_SPAN * count:
-            return _factorize_dense(parts, low, span)
-    distinct, codes = _factorize_text([to_arrow(part) for part in parts])
-    return to_numpy(distinct).copy(), codes
-
-
-def _factorize_text(parts: Sequence[pa.Array]) -> tuple[pa.Array, list[np.ndarray]]:
-    encoded = pc.dictionary_encode(pa.chunked_array(parts)).chunks  # they share one dictionary
-    if not encoded:
-        return parts[0], [np.empty(0, np.int32) for _ in parts]
-    order = pc.array_sort_indices(encoded[0].dictionary)
-    ranks = np.empty(len(order), np.int32)
-    ranks[to_numpy(order)] = np.arange(len(order), dtype=np.int32)
-    codes = ranks[np.concatenate([to_numpy(chunk.indices) for chunk in encoded])]
-    return encoded[0].dictionary.take(order), np.split(
-        codes, np.cumsum([len(part) for part in parts[:-1]], dtype=int)
-    )
-
-
-def _factorize_dense(parts: Sequence[np.ndarray], low: int, span: int) -> tuple[np.ndarray, list[np.ndarray]]:
-    views = [part.view() for part in parts]
-    ranks = np.zeros(span, np.int32)
-    for view in views:
-        view.flags.writeable = False  # as Arrow's are; Numba would compile each kernel twice otherwise
-        _mark(view, low, ranks)
-    distinct = np.flatnonzero(ranks)
-    ranks[distinct] = np.arange(len(distinct), dtype=np.int32)
-    return distinct + low, [_look_up(view, low, ranks) for view in views]
-
-
-@kernel
-def _mark(values: np.ndarray, low: int, table: np.ndarray) -> None:
-    for value in values:
-        table[np.uint64(value - low)] = 1
-
-
-@kernel
-def _look_up(values: np.ndarray, low: int, table: np.ndarray) -> np.ndarray:
-    found = np.empty(len(values), np.int32)
-    for position in range(len(values)):
-        found[position] = table[np.uint64(values[position] - low)]
-    return found
 
 
 def cuts(ordered: Ids, splitters: Ids) -> np.ndarray:

@@ -14,6 +14,7 @@ from commdet_spark.engines.block import Letter
 from commdet_spark.engines.engine import Engine
 from commdet_spark.graph import ids as id_columns
 from commdet_spark.graph.ids import Ids
+from commdet_spark.graph.ranking import factorize
 from commdet_spark.reading.source import Batches, Source, Tally
 
 PIECE_ROWS = 1 << 23
@@ -74,7 +75,7 @@ def load_pieces(untyped: bool, part: int, tables: Iterator[pa.Table]) -> Generat
 
 def _edges(table: pa.Table, untyped: bool) -> Piece:
     sources, targets = table["src"].chunks, table["dst"].chunks
-    ids, codes = id_columns.factorize(id_columns.from_columns(sources + targets, untyped))
+    ids, codes = factorize(id_columns.from_columns(sources + targets, untyped))
     ends = np.concatenate(codes[: len(sources)]), np.concatenate(codes[len(sources) :])
     if "weight" not in table.column_names:
         return Piece(ids, *ends, np.empty(0))
@@ -84,7 +85,7 @@ def _edges(table: pa.Table, untyped: bool) -> Piece:
 
 
 def _vertices(table: pa.Table, untyped: bool) -> Piece:
-    ids, _ = id_columns.factorize(id_columns.from_columns(table["id"].chunks, untyped))
+    ids, _ = factorize(id_columns.from_columns(table["id"].chunks, untyped))
     return Piece(
         ids, np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0), "community" in table.column_names
     )

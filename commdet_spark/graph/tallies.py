@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from commdet_spark.graph.ids import factorize
+from commdet_spark.graph.ranking import factorize
 
 
 def tally(labels: np.ndarray, *columns: np.ndarray) -> tuple[np.ndarray, ...]:

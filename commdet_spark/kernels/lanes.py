@@ -1,4 +1,4 @@
-"""Rows of 16 float32: one cache line, and one vector instruction where the CPU has it."""
+"""Instructions that Numba lacks. A row of 16 float32 is one cache line, and one vector where the CPU has it."""
 
 import math
 from typing import Any
@@ -38,6 +38,17 @@ def prefetch(typing_context: Any, array: Any, position: Any) -> Any:
         builder.call(function, [address, word(0), word(3), word(1)])
 
     return types.void(array, types.intp), generate
+
+
+@intrinsic
+def load_word(typing_context: Any, data: Any, position: Any) -> Any:
+    """The 8 bytes from `data[position]` on, whatever their alignment."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, data, *arguments)
+        return builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
+
+    return types.uint64(data, types.intp), generate
 
 
 @intrinsic

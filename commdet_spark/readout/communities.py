@@ -14,6 +14,7 @@ from commdet_spark.engines.engine import Table
 from commdet_spark.graph import ids as id_columns
 from commdet_spark.graph.graph import Graph
 from commdet_spark.graph.ids import Ids
+from commdet_spark.graph.ranking import factorize
 from commdet_spark.kernels.contraction import contract
 from commdet_spark.kernels.jit import kernel
 from commdet_spark.methods.outcome import Outcome
@@ -76,7 +77,7 @@ def labels_table(graph: Graph, outcome: Outcome, numbers: np.ndarray) -> Table:
 def _count(block: Block) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     labels = block.state["label"]
     block.share("label", labels)
-    distinct, (codes,) = id_columns.factorize([labels.astype(np.int64)])
+    distinct, (codes,) = factorize([labels.astype(np.int64)])
     firsts = np.full(len(distinct), np.iinfo(np.int32).max, np.int32)
     np.minimum.at(firsts, codes, block.vertices)
     return distinct, np.bincount(codes, minlength=len(distinct)), firsts
