@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.workloads import Workloads
+from commdet_spark.precompile import precompile
 
 SUITES = {
     "quality": "the default method on labelled public graphs; needs --public",
@@ -43,7 +44,7 @@ def main() -> None:
         workloads = Workloads(
             (given.work or Path(scratch)).resolve(), given.public and given.public.resolve(), given.seed
         )
-        workloads.compile_kernels()
+        precompile()  # once after installing, and no part of a job
         for name in given.suites or SUITES:
             print(f"\n## {name}", flush=True)
             importlib.import_module(f"benchmarks.suites.{name}").run(workloads)

@@ -54,16 +54,3 @@ class Workloads:
             Workload(truth.parent.name, truth.with_name("edges.parquet"), truth if truth.exists() else None)
             for truth in truths
         ]
-
-    def compile_kernels(self) -> None:
-        """Compilation happens once after installing, and is no part of a job."""
-        for name, edges in (("2 blocks", 20_000), ("powerlaw", 1_000_000)):
-            graph = self.generated(name, edges)
-            for options in (
-                {"driver_edges": 10_000},
-                {"multigraph": True},
-                {"method": "protocol", "rounds": 1},
-            ):
-                commdet_spark.evaluate(graph.edges, commdet_spark.detect(graph.edges, **options), graph.truth)
-        commdet_spark.detect(self.generated("2 blocks", 20_000).edges, method="sdp")
-        commdet_spark.diagnose(self.generated("2 blocks", 20_000).edges)

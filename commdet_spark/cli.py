@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import json
 import os
 import sys
@@ -20,6 +22,8 @@ from commdet_spark.progress import Progress
 def main(arguments: Sequence[str] | None = None, submitted: bool = False) -> int:
     given = make_parser().parse_args(arguments)
     given.submitted, given.ends_process = submitted, arguments is None
+    if given.ends_process:
+        _spare_collections()
     try:
         print(COMMANDS[given.command](given), flush=True)
     except CommdetError as error:
@@ -36,6 +40,12 @@ def main(arguments: Sequence[str] | None = None, submitted: bool = False) -> int
 def submit(command: str) -> None:
     """A job for spark-submit: the command with the script's arguments, always on Spark."""
     sys.exit(main([command, *sys.argv[1:]], submitted=True))
+
+
+def _spare_collections() -> None:
+    """Numba makes many lasting objects. Searching them for garbage, mostly at exit, is a third of a short run."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
 
 
 def _gather(kind: Any, given: argparse.Namespace) -> Any:

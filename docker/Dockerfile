@@ -12,12 +12,14 @@ RUN apt-get update \
     && useradd --uid 185 --create-home spark \
     && install -d -o spark -g spark /data
 COPY --from=build /opt/commdet /opt/commdet
+# Numba reads a cache only where it can also write.
+COPY --from=build --chown=185 /opt/commdet/kernels /var/cache/commdet
 ENV PATH=/opt/commdet/bin:$PATH \
     JAVA_HOME=/opt/commdet/java \
     SPARK_HOME=/opt/commdet/spark \
     PYSPARK_PYTHON=/opt/commdet/bin/python \
     COMMDET_JARS=/opt/commdet/jars \
-    NUMBA_CACHE_DIR=/tmp/numba
+    NUMBA_CACHE_DIR=/var/cache/commdet
 USER 185
 WORKDIR /data
 CMD ["commdet", "--help"]

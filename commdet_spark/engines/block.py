@@ -74,9 +74,6 @@ class Block(ABC):
     def own(self, by_column: np.ndarray) -> np.ndarray:
         return by_column[self.rows.home : self.rows.home + self.size]
 
-    def mine(self, by_vertex: np.ndarray) -> np.ndarray:
-        return by_vertex[self.rows.first : self.rows.first + self.size]
-
     @property
     def size(self) -> int:
         return len(self.rows.offsets) - 1

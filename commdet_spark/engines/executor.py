@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import gc
 import itertools
-import sys
-import zipimport
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -19,6 +16,7 @@ from commdet_spark.engines.block import Block, Letter, Rows
 from commdet_spark.engines.engine import Loader, Step
 from commdet_spark.kernels.csr import audience, compact_columns
 from commdet_spark.kernels.lanes import aligned
+from commdet_spark.spark.worker import lighten_later_tasks
 
 # Addresses other than a block's. Rows and ids of block b go to ROWS - 2b and IDS - 2b.
 DRIVER, ROWS, IDS = -1, -2, -3
@@ -64,7 +62,7 @@ class _PackedBlock(Block):
 
 
 def _unpack(number: int, graph: pa.Table, mail: pa.Table) -> _PackedBlock:
-    _lighten_later_tasks()
+    lighten_later_tasks()
     block = _PackedBlock(number)
     for topic, content in itertools.chain(wire.decode(graph), wire.decode(mail)):
         if topic in ("rows", "ids", "state"):
@@ -99,7 +97,7 @@ def run_export(
 def run_loader(batches: Iterator[pa.RecordBatch], loader: Loader, feed: int) -> Iterator[pa.RecordBatch]:
     from pyspark import TaskContext
 
-    _lighten_later_tasks()
+    lighten_later_tasks()
     context = TaskContext.get()
     assert context is not None
     part = context.partitionId()
@@ -110,15 +108,3 @@ def run_loader(batches: Iterator[pa.RecordBatch], loader: Loader, feed: int) -> 
 
     # Feeds count from 1, so these senders differ from the blocks and from each other.
     return _pack(feed * LETTERS_PER_SENDER + part, letters())
-
-
-def _lighten_later_tasks() -> None:
-    """Spark's reused worker re-reads every cached zip importer before a task, and collects garbage after it.
-
-    With Spark's own archives and Numba's objects, those two cost more than a small superstep.
-    """
-    for path, importer in list(sys.path_importer_cache.items()):
-        if isinstance(importer, zipimport.zipimporter):
-            del sys.path_importer_cache[path]
-    if not gc.get_freeze_count():
-        gc.freeze()

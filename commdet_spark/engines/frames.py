@@ -74,6 +74,7 @@ class Frames:
             self._sweep()
 
     def close(self) -> None:
+        self._swept = time.monotonic()  # or `release` might sweep too
         self.release(*[frame for frame, _ in self._held.values()])
         self._sweep()
 

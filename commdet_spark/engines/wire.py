@@ -18,7 +18,6 @@ OWN_CELL_BYTES = 1 << 15  # an array this large is not copied into the pickle
 
 # A value is a header cell (`cell` 0) and then its large arrays, cut into cells.
 SCHEMA = pa.schema([("to", pa.int32()), ("sender", pa.int64()), ("cell", pa.int32()), ("data", pa.binary())])
-DDL = "to int, sender long, cell int, data binary"
 
 
 def encode(to: int, sender: int, value: Any) -> Iterator[pa.RecordBatch]:

@@ -13,6 +13,7 @@ from typing import ClassVar
 import numpy as np
 import pyarrow as pa
 
+from commdet_spark.arrays import to_arrow
 from commdet_spark.errors import LimitError, OptionError
 from commdet_spark.generators.permutation import permute_all
 from commdet_spark.kernels.hashing import derive
@@ -85,7 +86,7 @@ class Model(ABC):
             permute_all(positions, self.parameters.vertices, self._id_key, 1)
             for positions in self._draw(chunk)
         )
-        return pa.table({"src": np.minimum(one, other), "dst": np.maximum(one, other)})
+        return _table(src=np.minimum(one, other), dst=np.maximum(one, other))
 
     def truth(self, chunk: int) -> pa.Table:
         """Columns `id` and `community`, in order of id."""
@@ -93,7 +94,7 @@ class Model(ABC):
         first = range(0, vertices, CHUNK_ROWS)[chunk]
         ids = np.arange(first, min(first + CHUNK_ROWS, vertices))
         positions = permute_all(ids, vertices, self._id_key, -1)
-        return pa.table({"id": ids, "community": np.searchsorted(self._starts, positions, "right") - 1})
+        return _table(id=ids, community=np.searchsorted(self._starts, positions, "right") - 1)
 
     def _community_starts(self) -> np.ndarray:
         """Each community's first position, then the number of vertices. Here sizes differ by at most 1."""
@@ -104,3 +105,7 @@ class Model(ABC):
     @abstractmethod
     def _draw(self, chunk: int) -> np.ndarray:
         """Two rows: the positions at either end of the chunk's edges."""
+
+
+def _table(**columns: np.ndarray) -> pa.Table:
+    return pa.Table.from_arrays(list(map(to_arrow, columns.values())), list(columns))

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from commdet_spark.generators.model import Model
 from commdet_spark.machine import cores
+from commdet_spark.spark.worker import lighten_later_tasks
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -58,6 +59,7 @@ def _map_locally(make: MakeChunk, chunks: int) -> Iterator[pa.Table]:
 
 def _map_on_spark(spark: SparkSession, make: MakeChunk, chunks: int, schema: str) -> DataFrame:
     def expand(batches: Any) -> Iterator[pa.RecordBatch]:
+        lighten_later_tasks()
         for batch in batches:
             for chunk in batch.column(0).to_pylist():
                 yield from make(chunk).to_batches()

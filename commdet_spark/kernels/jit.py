@@ -1,22 +1,44 @@
 """How every kernel is compiled."""
 
+import os
+import stat
+import tempfile
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+OPTIONS = {"nogil": True, "error_model": "numpy"}  # no `fastmath`: labels would depend on partitioning
+
 
 def kernel(function: Function) -> Function:
-    """Compile once, to disk. No `fastmath`: reordered sums would make labels depend on partitioning."""
-    options = {"nogil": True, "error_model": "numpy"}
+    """Compile once, to disk: in NUMBA_CACHE_DIR, the package's folder, the user's cache, or a temporary folder."""
+    with suppress(RuntimeError):  # Numba can write to none of the first three, as in many containers
+        return numba.njit(cache=True, **OPTIONS)(function)
+    chosen = numba.config.CACHE_DIR
     try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # neither the package's folder, the user's cache nor NUMBA_CACHE_DIR is writable
-        return numba.njit(**options)(function)
+        numba.config.CACHE_DIR = _private_folder()
+        return numba.njit(cache=True, **OPTIONS)(function)
+    except (OSError, RuntimeError):
+        return numba.njit(**OPTIONS)(function)
+    finally:
+        numba.config.CACHE_DIR = chosen
 
 
 def inlined(function: Function) -> Function:
     """A helper that is compiled into the kernels that call it."""
     return numba.njit(inline="always", error_model="numpy")(function)
+
+
+def _private_folder() -> str:
+    """A cache is code that we run, so nobody else may be able to write to it."""
+    folder = Path(tempfile.gettempdir(), f"commdet-kernels-{os.getuid()}")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    found = folder.lstat()
+    if found.st_uid != os.getuid() or not stat.S_ISDIR(found.st_mode) or found.st_mode & 0o022:
+        raise PermissionError(folder)
+    return str(folder)

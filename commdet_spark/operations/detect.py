@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import asdict
 from functools import partial
 from typing import Any
@@ -70,16 +72,9 @@ def run_detect(
                 else _start_journal(graph, place, options, before, checkpoint_dir)
             )
             result = _read_out(graph, place, options, _run_method(graph, place, options, before), before)
-            if destination is not None:
-                progress.stage("writing")
-                with destination:
-                    destination.write_table("labels", result.labels, format)
-                    destination.write_table("communities", result.communities, format)
-                    result.summary = destination.write_summary(
-                        result.summary | {"seconds": round(progress.seconds, 3)}
-                    )
-            if keep:
-                _hand_over(result, place)
+            with _handed_over(result, place) if keep else nullcontext():
+                if destination is not None:
+                    _write(result, destination, format, progress)
             if checkpoints is not None:
                 checkpoints.clear()
             return result
@@ -169,15 +164,29 @@ def _read_out(
     return Result(labels_table(graph, outcome, numbers), communities_table(description, numbers), summary)
 
 
-def _hand_over(result: Result, place: Workplace) -> None:
-    """Make the tables outlive the engine, on Spark if there is one."""
+def _write(result: Result, destination: Destination, format: str, progress: Progress) -> None:
+    progress.stage("writing")
+    with destination:
+        destination.write_table("labels", result.labels, format)
+        destination.write_table("communities", result.communities, format)
+        result.summary = destination.write_summary(result.summary | {"seconds": round(progress.seconds, 3)})
+
+
+@contextmanager
+def _handed_over(result: Result, place: Workplace) -> Iterator[None]:
+    """Make the tables outlive the engine, on Spark if there is one. Labels are computed once, before a write."""
     if place.spark is None:
+        yield
         return
     from commdet_spark.engines.frames import Frames
 
+    frames = Frames(place.spark)
+    with ExitStack() as on_failure:
+        if not isinstance(result.labels, pa.Table):
+            on_failure.callback(frames.close)
+            result.labels, result._free = frames.cut(result.labels, eager=True), frames.close
+        yield
+        on_failure.pop_all()
     result.communities = place.spark.createDataFrame(result.communities)
     if isinstance(result.labels, pa.Table):
         result.labels = place.spark.createDataFrame(result.labels)
-    else:
-        frames = Frames(place.spark)
-        result.labels, result._free = frames.cut(result.labels, eager=True), frames.close

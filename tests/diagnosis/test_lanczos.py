@@ -19,7 +19,7 @@ class Shifted(Operator):
     coefficient: float
 
     def product(self, block, vector):
-        return adjacency_product(block.given, vector) - block.mine(self.diagonal) * block.own(vector)
+        return adjacency_product(block.given, vector) - self.diagonal[block.vertices] * block.own(vector)
 
 
 def solve(graph, operator, partitions=1, **options):
