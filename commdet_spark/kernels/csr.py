@@ -7,7 +7,7 @@ import numpy as np
 from commdet_spark.kernels.jit import inlined, kernel
 from commdet_spark.kernels.lanes import prefetch
 
-LOOK_AHEAD = 32  # arcs; enough to hide the latency of main memory
+LOOK_AHEAD = 128  # arcs; with 32, a superstep on a large graph waited for memory half of the time
 
 
 class Csr(NamedTuple):
@@ -29,6 +29,13 @@ def column_at(columns: np.ndarray, arc: int, by_column: np.ndarray, stride: int)
     """The arc's column. Meanwhile, start to fetch what a later arc will need of `by_column`."""
     prefetch(by_column, columns[np.uint64(min(arc + LOOK_AHEAD, len(columns) - 1))] * stride)
     return np.uint64(columns[np.uint64(arc)])
+
+
+@inlined
+def prefetch_row(csr: Csr, row: int, by_column: np.ndarray) -> None:
+    """For loops that skip rows or jump among them, which the look-ahead of `column_at` would not follow."""
+    for arc in range(csr.offsets[row], csr.offsets[row + 1]):
+        prefetch(by_column, csr.columns[np.uint64(arc)])
 
 
 @kernel

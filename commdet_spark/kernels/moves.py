@@ -8,12 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from commdet_spark.kernels.csr import Csr, column_at, weight_at
+from commdet_spark.kernels.csr import Csr, column_at, prefetch_row, weight_at
 from commdet_spark.kernels.hashing import uniform
 from commdet_spark.kernels.jit import inlined, kernel
+from commdet_spark.kernels.lanes import prefetch
 
 MOVING_SHARE = 0.7  # if all moved at once, neighbours would swap labels for ever
 ROUNDING = 1e-9  # a gain this small beside the link weights is a tie
+CACHED_LABELS = 1 << 15  # the links and masses of this many stay near the core
 
 
 class Nodes(NamedTuple):
@@ -71,16 +73,33 @@ def move_at_once(
     """The rows' labels after a synchronous round. Turns 0 and 1 of one salt together reach every vertex."""
     moved = labels[csr.home : csr.home + len(nodes.masses)].copy()
     links, seen = np.zeros(len(masses)), np.empty(len(masses) + 1, np.int32)
+    rows, movers = np.empty(len(moved), np.int32), 0
     for row in range(len(moved)):
-        draw, price, label = uniform(first + row, salt), nodes.prices[row], moved[row]
-        if price > 0 and (1 - draw if turn else draw) < MOVING_SHARE:
-            count = count_links(csr, row, labels, walls, links, seen)
-            staying = links[label] - price * (masses[label] - nodes.masses[row])
-            best = best_label(links, seen, count, masses, price, label, staying)[0]
-            # The light come to the heavy. Two heavy nodes that both joined a light one would be merged unasked.
-            if masses[best] >= nodes.masses[row]:
-                moved[row] = best
+        draw = uniform(first + row, salt)
+        rows[movers] = row
+        movers += nodes.prices[row] > 0 and (1 - draw if turn else draw) < MOVING_SHARE
+    for position in range(movers):
+        if position + 2 < movers:
+            prefetch_row(csr, rows[position + 2], labels)
+            if len(masses) > CACHED_LABELS:
+                _prefetch_offers(csr, rows[position + 1], labels, links, masses)
+        row = rows[position]
+        price, label = nodes.prices[row], moved[row]
+        count = count_links(csr, row, labels, walls, links, seen)
+        staying = links[label] - price * (masses[label] - nodes.masses[row])
+        best = best_label(links, seen, count, masses, price, label, staying)[0]
+        # The light come to the heavy. Two heavy nodes that both joined a light one would be merged unasked.
+        if masses[best] >= nodes.masses[row]:
+            moved[row] = best
     return moved
+
+
+@inlined
+def _prefetch_offers(csr: Csr, row: int, labels: np.ndarray, links: np.ndarray, masses: np.ndarray) -> None:
+    for arc in range(csr.offsets[row], csr.offsets[row + 1]):
+        label = labels[np.uint64(csr.columns[np.uint64(arc)])]
+        prefetch(links, label)
+        prefetch(masses, label)
 
 
 @kernel

@@ -16,7 +16,7 @@ import numpy as np
 
 from commdet_spark.engines.block import Block
 from commdet_spark.engines.engine import Engine
-from commdet_spark.kernels.csr import Csr, weight_at
+from commdet_spark.kernels.csr import Csr, column_at, weight_at
 from commdet_spark.kernels.hashing import uniform
 from commdet_spark.kernels.jit import kernel
 
@@ -89,7 +89,7 @@ def adjacency_product(csr: Csr, vector: np.ndarray) -> np.ndarray:
     for row in range(len(sums)):
         total = 0.0
         for arc in range(offsets[row], offsets[row + 1]):
-            total += weight_at(weights, arc) * vector[np.uint64(columns[np.uint64(arc)])]
+            total += weight_at(weights, arc) * vector[column_at(columns, arc, vector, 1)]
         sums[row] = total
     return sums
 
