@@ -11,7 +11,9 @@ MODELS: dict[str, dict[str, Any]] = {
     "2 blocks": {"model": "sbm", "k": 2, "inner": 14, "outer": 6},
     "8 blocks": {"model": "sbm", "k": 8, "inner": 10.2, "outer": 1.4},
     "powerlaw": {"model": "powerlaw", "k": 1000, "inner": 14, "outer": 6 / 999},
-    "30 blocks": {"model": "sbm", "k": 30, "inner": 12, "outer": 8 / 29},
+    # Kept out of tuning. Replace them once they have been profiled.
+    "45 blocks": {"model": "sbm", "k": 45, "inner": 11, "outer": 9 / 44},
+    "mixed powerlaw": {"model": "powerlaw", "k": 300, "inner": 12, "outer": 8 / 299},
 }
 
 

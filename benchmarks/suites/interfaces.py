@@ -45,12 +45,10 @@ def _row(title: str, operation: str, subject: Any, options: dict[str, Any]) -> l
     local = _without(options, "engine")
     jar = ("--packages", jar_coordinates()) if options.get("engine") == "graphframes" else ()
     submit = spark_submit(), "--driver-memory", local_heap(), *jar, ROOT / f"jobs/{operation}.py"
-    times = (
-        measure(*COMMAND, operation, subject, *_flags(local)).seconds,
-        seconds_of(lambda: getattr(commdet_spark, operation)(subject, **local), 2),
-        measure(*submit, subject, *_flags(options), PYSPARK_PYTHON=sys.executable).seconds,
-    )
-    return [title, *(f"{seconds:.1f} s" for seconds in times)]
+    command = seconds_of(lambda: measure(*COMMAND, operation, subject, *_flags(local)), 3)
+    warm = seconds_of(lambda: getattr(commdet_spark, operation)(subject, **local), 3)
+    job = measure(*submit, subject, *_flags(options), PYSPARK_PYTHON=sys.executable)
+    return [title, f"{command:.2f} s", f"{warm:.2f} s", f"{job.seconds:.0f} s"]
 
 
 def _flags(options: dict[str, Any]) -> list[str]:

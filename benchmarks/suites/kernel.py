@@ -6,24 +6,29 @@ import pyarrow.parquet as pq
 import scipy.sparse
 
 from benchmarks.measuring import COMMAND, detect, measure, print_table, seconds_of
-from benchmarks.workloads import Workloads
+from benchmarks.workloads import Workload, Workloads
 from commdet_spark.kernels.csr import Csr
 from commdet_spark.kernels.dense import neighbour_sums
 from commdet_spark.kernels.lanes import LANES, aligned
 from commdet_spark.machine import cores
 
 BASELINE = """
-import numba, numpy, pyarrow.compute, pyarrow.csv, pyarrow.fs, pyarrow.parquet
+import gc, numba, numpy, pyarrow.compute, pyarrow.csv, pyarrow.fs, pyarrow.parquet
 from commdet_spark.kernels.hashing import rademacher
 rademacher(0, 1, 1, 0)
+gc.freeze()  # as the command does, which shortens the exit
 """
 
 
 def run(workloads: Workloads) -> None:
-    sources, targets = (
-        column.to_numpy().astype(np.int32)
-        for column in pq.read_table(workloads.generated("8 blocks").edges).columns
-    )
+    small, large = (_superstep(workloads.generated("8 blocks", edges)) for edges in (5_000_000, 50_000_000))
+    print_table(["16 values", "5M edges", "50M edges"], ([name, small[name], large[name]] for name in small))
+    _start_up(workloads)
+
+
+def _superstep(graph: Workload) -> dict[str, str]:
+    """Times, and the rate at which they touch bytes."""
+    sources, targets = (column.to_numpy().astype(np.int32) for column in pq.read_table(graph.edges).columns)
     matrix = scipy.sparse.csr_array(
         (np.ones(2 * len(sources), np.float32), (np.r_[sources, targets], np.r_[targets, sources]))
     )
@@ -50,11 +55,10 @@ def run(workloads: Workloads) -> None:
         "SciPy's CSR product, one core": seconds_of(lambda: matrix @ values, 3),
         "as many bytes read in sequence, all cores": touched / bandwidth,
     }
-    print_table(
-        ["16 values, 5M edges", "time", "bytes touched"],
-        ([name, f"{1e3 * each:.0f} ms", f"{touched / each / 1e9:.0f} GB/s"] for name, each in times.items()),
-    )
+    return {name: f"{1e3 * each:,.0f} ms, {touched / each / 1e9:.0f} GB/s" for name, each in times.items()}
 
+
+def _start_up(workloads: Workloads) -> None:
     tiny = next(iter(workloads.public("karate")), None) or workloads.generated("2 blocks", 400)
     starts = {
         "`commdet --help`": lambda: measure(*COMMAND, "--help"),

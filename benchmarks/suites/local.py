@@ -34,8 +34,8 @@ def run(workloads: Workloads) -> None:
         row(graph)
         for graph in (
             *public,
-            workloads.generated("30 blocks", 8_000_000),
-            workloads.generated("powerlaw", 12_000_000),
+            workloads.generated("45 blocks", 7_000_000),
+            workloads.generated("mixed powerlaw", 15_000_000),
         )
     ]
     print_table(HEADER, rows)

@@ -3,12 +3,17 @@
 import os
 import stat
 import tempfile
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from importlib.resources import files
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+
+from commdet_spark import __version__
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -17,6 +22,7 @@ OPTIONS = {"nogil": True, "error_model": "numpy"}  # no `fastmath`: labels would
 
 def kernel(function: Function) -> Function:
     """Compile once, to disk: in NUMBA_CACHE_DIR, the package's folder, the user's cache, or a temporary folder."""
+    function.__qualname__ += f"_{_edition()}"  # Numba names its cache files by this
     with suppress(RuntimeError):  # Numba can write to none of the first three, as in many containers
         return numba.njit(cache=True, **OPTIONS)(function)
     chosen = numba.config.CACHE_DIR
@@ -32,6 +38,13 @@ def kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """A helper that is compiled into the kernels that call it."""
     return numba.njit(inline="always", error_model="numpy")(function)
+
+
+@cache
+def _edition() -> str:
+    """Numba checks only a kernel's own file. After an upgrade it would run old copies of helpers in others."""
+    sources = sorted(file.read_bytes() for file in files(__package__).iterdir() if file.name.endswith(".py"))
+    return f"{zlib.crc32(b''.join([__version__.encode(), *sources])):08x}"
 
 
 def _private_folder() -> str:

@@ -42,3 +42,10 @@ def test_a_cache_that_others_could_write_is_not_loaded(is_cached, tmp_path):
     (folder,) = tmp_path.glob("commdet-kernels-*")
     folder.chmod(0o777)
     assert not is_cached(os.devnull)
+
+
+def test_a_change_to_another_file_of_helpers_is_noticed(is_cached, tmp_path):
+    is_cached(tmp_path)
+    with (tmp_path / "commdet_spark/kernels/lanes.py").open("a") as file:
+        file.write("LANES = 16\n")
+    assert [is_cached(tmp_path), is_cached(tmp_path)] == [False, True]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from commdet_spark.kernels.csr import Csr
 from commdet_spark.kernels.jit import kernel
 from commdet_spark.kernels.moves import best_partners
 from commdet_spark.methods.averaging.levels import Level, compact
@@ -16,9 +17,7 @@ def merge_down(communities: Level, resolutions: np.ndarray, k: int) -> np.ndarra
     labels = np.arange(len(communities), dtype=np.int32)
     while (surplus := np.count_nonzero(resolutions[communities.components]) - k) > 0:
         masses, prices = communities.nodes(resolutions)
-        partners, gains = map(
-            np.concatenate, zip(*communities.apply(best_partners, prices, masses), strict=True)
-        )
+        partners, gains = map(np.concatenate, zip(*communities.apply(_partners, prices, masses), strict=True))
         order = np.argsort(-gains, kind="stable")
         movers = order[np.isfinite(gains[order])][
             : max(1, surplus // (SHARE_AT_ONCE if communities.csr else 2))
@@ -26,6 +25,11 @@ def merge_down(communities: Level, resolutions: np.ndarray, k: int) -> np.ndarra
         merged = compact(_hook(movers, partners))
         communities, labels = communities.contract(merged), merged[labels]
     return labels
+
+
+def _partners(csr: Csr, prices: np.ndarray, masses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A kernel that is pickled itself loses its cache, and each worker would compile it."""
+    return best_partners(csr, prices, masses)
 
 
 @kernel
