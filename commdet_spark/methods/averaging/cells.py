@@ -15,6 +15,7 @@ from commdet_spark.methods.averaging.survey import Survey
 
 FIRST_SIGNATURE = 2**31  # keys below it are vertices that start alone, and negative ones whole components
 SIGNATURE_BITS = 3 * LANES
+ROWS_AT_ONCE = 4096  # their products with the planes stay in the cache
 LEVEL_ROUNDS = 4
 LARGE_ARCS, MOST_EXTENSIONS = 20_000_000, 6
 CONDENSED, RESTLESS = 0.02, 0.2  # cells, and moves in two rounds, as shares of the vertices
@@ -93,12 +94,20 @@ def _seed(
     keys = np.where(is_active[state["component"]], block.vertices.astype(np.int64), -1 - state["component"])
     copies, divisors = state.pop("copies", None), state.pop("divisors", None)
     if planes is not None:
-        signs = transform(copies, planes, np.empty((block.size, planes.shape[1]), np.float32)) > 0
-        words = np.pad(np.packbits(signs, axis=1), ((0, 0), (0, 8 - SIGNATURE_BITS // 8)))
-        signatures = words.view("<i8").ravel()
-        keys = np.where(divisors > 0, FIRST_SIGNATURE + signatures, keys)
+        keys = np.where(divisors > 0, FIRST_SIGNATURE + _signatures(copies, planes), keys)
     distinct, state["label"] = np.unique(keys, return_inverse=True)
     return distinct, np.bincount(state["label"], state["mass"], len(distinct))
+
+
+def _signatures(copies: np.ndarray, planes: np.ndarray) -> np.ndarray:
+    """On which side of each plane a row lies, as the bits of an integer."""
+    words = np.zeros((len(copies), 8), np.uint8)
+    sides = np.empty((ROWS_AT_ONCE, SIGNATURE_BITS), np.float32)
+    for start in range(0, len(copies), ROWS_AT_ONCE):
+        rows = copies[start : start + ROWS_AT_ONCE]
+        signs = transform(rows, planes, sides)[: len(rows)] > 0
+        words[start : start + len(rows), : SIGNATURE_BITS // 8] = np.packbits(signs).reshape(len(rows), -1)
+    return words.view("<i8").ravel()
 
 
 def _number(block: Block, positions: np.ndarray, starts: np.ndarray, walled: bool) -> None:
