@@ -2,6 +2,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as csv
@@ -12,6 +13,8 @@ from benchmarks.measuring import COMMAND, ROOT, measure, print_table, seconds_of
 from benchmarks.workloads import MODELS, Workloads
 from commdet_spark.spark.defaults import local_heap
 from commdet_spark.spark.jars import jar_coordinates
+
+TURNS = 5
 
 
 def run(workloads: Workloads) -> None:
@@ -36,19 +39,25 @@ def run(workloads: Workloads) -> None:
         ("SDP, 0.1M edges", "detect", small.edges, {"method": "sdp", **written}),
         ("`diagnose`, 0.1M edges", "diagnose", small.edges, {}),
     ]
-    print_table(
-        ["job", "command, `local`", "Python, `local`, warm", "spark-submit"], (_row(*job) for job in jobs)
+    # The machine's speed drifts, so jobs take turns: their ratios matter more than their times.
+    best = np.min([[_locally(*job[1:]) for job in jobs] for _ in range(TURNS)], axis=0)
+    rows = (
+        [title, f"{command:.2f} s", f"{warm:.2f} s", f"{_submitted(*job):.0f} s"]
+        for (title, *job), (command, warm) in zip(jobs, best, strict=True)
     )
+    print_table(["job", "command, `local`", "Python, `local`, warm", "spark-submit"], rows)
 
 
-def _row(title: str, operation: str, subject: Any, options: dict[str, Any]) -> list[str]:
+def _locally(operation: str, subject: Any, options: dict[str, Any]) -> tuple[float, float]:
     local = _without(options, "engine")
+    command = measure(*COMMAND, operation, subject, *_flags(local))
+    return command.seconds, seconds_of(lambda: getattr(commdet_spark, operation)(subject, **local))
+
+
+def _submitted(operation: str, subject: Any, options: dict[str, Any]) -> float:
     jar = ("--packages", jar_coordinates()) if options.get("engine") == "graphframes" else ()
     submit = spark_submit(), "--driver-memory", local_heap(), *jar, ROOT / f"jobs/{operation}.py"
-    command = seconds_of(lambda: measure(*COMMAND, operation, subject, *_flags(local)), 3)
-    warm = seconds_of(lambda: getattr(commdet_spark, operation)(subject, **local), 3)
-    job = measure(*submit, subject, *_flags(options), PYSPARK_PYTHON=sys.executable)
-    return [title, f"{command:.2f} s", f"{warm:.2f} s", f"{job.seconds:.0f} s"]
+    return measure(*submit, subject, *_flags(options), PYSPARK_PYTHON=sys.executable).seconds
 
 
 def _flags(options: dict[str, Any]) -> list[str]:
