@@ -6,7 +6,7 @@ import atexit
 import gc
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 from weakref import WeakSet
@@ -66,17 +66,19 @@ class Frames:
 
     def release(self, *frames: DataFrame) -> None:
         """Call this only once all that derives from the frames is computed."""
-        for frame in frames:
-            _, handle = self._held.pop(id(frame), (None, None))
-            if handle is not None:
-                handle.unpersist(False)
+        self._drop(frames)
         if time.monotonic() - self._swept > SECONDS_PER_SWEEP:
             self._sweep()
 
     def close(self) -> None:
-        self._swept = time.monotonic()  # or `release` might sweep too
-        self.release(*[frame for frame, _ in self._held.values()])
+        self._drop([frame for frame, _ in self._held.values()])
         self._sweep()
+
+    def _drop(self, frames: Sequence[DataFrame]) -> None:
+        for frame in frames:
+            _, handle = self._held.pop(id(frame), (None, None))
+            if handle is not None:
+                handle.unpersist(False)
 
     def _sweep(self) -> None:
         self._swept = time.monotonic()

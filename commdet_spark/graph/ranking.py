@@ -40,6 +40,7 @@ def factorize(parts: Sequence[Ids]) -> tuple[Ids, list[np.ndarray]]:
 def _ranks(order: np.ndarray, codes: np.ndarray, bounds: np.ndarray) -> list[np.ndarray]:
     ranks = np.empty(len(order), np.int32)
     ranks[order] = np.arange(len(order), dtype=np.int32)
+    codes.flags.writeable = False  # to share the compiled kernel with `_factorize_dense`
     return np.split(_look_up(codes, 0, ranks), bounds[1:-1])
 
 

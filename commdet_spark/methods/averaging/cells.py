@@ -39,9 +39,8 @@ def split(
     keys, parts = zip(*engine.gather(_seed, resolutions > 0, planes, walled), strict=True)
     positions = np.unique(np.concatenate(keys), return_inverse=True)[1].astype(np.int32)
     engine.run(_number, positions, np.cumsum([0, *map(len, keys)]), walled)
-    masses = np.bincount(positions, np.concatenate(parts))
-    is_used = masses == 0  # lone vertices
-    masses, _ = moving.move(survey, resolutions, masses, rounds, walled)
+    before = np.bincount(positions, np.concatenate(parts))
+    masses, _ = moving.move(survey, resolutions, before, rounds, walled)
     # Contracting while the cells still grow quickly would copy most of a large graph.
     for _ in range(MOST_EXTENSIONS if rounds and arcs > LARGE_ARCS else 0):
         if np.count_nonzero(masses) < CONDENSED * survey.graph.vertices:
@@ -49,11 +48,14 @@ def split(
         masses, moves = moving.move(survey, resolutions, masses, 2, walled)
         if moves < RESTLESS * survey.graph.vertices:
             break
-    return contract_labels(survey, is_used | (masses > 0), resolutions)
+    return contract_labels(survey, before, masses, resolutions)
 
 
-def contract_labels(survey: Survey, is_used: np.ndarray, resolutions: np.ndarray) -> tuple[Level, np.ndarray]:
-    """Close the gaps in the shared labels, and make each a node. Returns what `split` does."""
+def contract_labels(
+    survey: Survey, before: np.ndarray, after: np.ndarray, resolutions: np.ndarray
+) -> tuple[Level, np.ndarray]:
+    """Make a node of each shared label that moves have not emptied, given the masses before and after them."""
+    is_used = (before == 0) | (after > 0)  # a lone vertex never had any
     if not is_used.all():
         moving.relabel(survey, np.cumsum(is_used, dtype=np.int32) - 1)
     survey.progress.stage("merging")

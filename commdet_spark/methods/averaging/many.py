@@ -33,9 +33,9 @@ def find_many(goal: Goal, rotation: np.ndarray | None = None) -> float:
     was_grouped = level.csr is None
     level, (labels, resolution, is_draft) = _unite(level, goal, may_draft=rotation is not None and not goal.k)
     if is_draft:
-        before = np.bincount(labels, level.masses)  # lone vertices have none
+        before = np.bincount(labels, level.masses)
         after, _ = moving.move(survey, goal.vertex_resolutions(resolution), before, DRAFT_ROUNDS)
-        level, _ = cells.contract_labels(survey, (before == 0) | (after > 0), fine)
+        level, _ = cells.contract_labels(survey, before, after, fine)
         level, (labels, resolution, _) = _unite(level, goal, may_draft=False)
     resolutions, masses = goal.vertex_resolutions(resolution), np.bincount(labels, level.masses)
     if goal.k:

@@ -50,7 +50,7 @@ def choose_scale(level: Level, goal: Goal, may_draft: bool) -> Scale:
             return Scale(labels, resolution)
     only_crumbs = savings[best] - savings[-1] < CRUMBS * goal.survey.sizes[component]
     if may_draft and (only_crumbs or any(_is_flat(rung.communities, goal) for rung in ladder[best + 1 : -1])):
-        draft = _draft(ladder[: min(best + 1, len(ladder) - 1)], component) or ladder[0]
+        draft = _draft(ladder, best, component)
         if len(draft.communities) > len(ladder[-1].communities):
             return Scale(draft.labels, draft.resolution, is_draft=True)
     if only_crumbs and not goal.is_small:
@@ -58,10 +58,11 @@ def choose_scale(level: Level, goal: Goal, may_draft: bool) -> Scale:
     return Scale(leiden(level, goal.resolutions(1.0), passes=1), 1.0)  # where groups nest, this finds more
 
 
-def _draft(rungs: list[_Rung], component: int) -> _Rung | None:
+def _draft(ladder: list[_Rung], best: int, component: int) -> _Rung:
     """The coarsest with at least half of the resolution that fits it: below that, mergers are in doubt."""
+    rungs = ladder[:-1][: best + 1]  # never plain modularity, nor coarser than the best
     safe = (rung for rung in rungs[::-1] if 2 * rung.resolution >= rung.communities.fit(component).resolution)
-    return next(safe, None)
+    return next(safe, ladder[0])
 
 
 def _ladder(level: Level, goal: Goal) -> Iterator[_Rung]:
